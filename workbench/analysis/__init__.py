@@ -1,0 +1,1 @@
+"""Pure reasoning: metrics, decisions, factors, selection, and their sentences."""

@@ -1,0 +1,1 @@
+"""Parse arguments, call an action, print."""

@@ -1,0 +1,115 @@
+"""The `oloproof` command. A subcommand's module is imported only when it runs, so help is instant."""
+
+import io
+import sys
+from importlib import import_module
+from typing import Any
+
+import click
+
+from workbench import __version__
+from workbench.records.errors import WorkbenchError
+
+# Each command is `command` in the module of its name.
+SECTIONS = {
+    "Look": {
+        "ui": "Open the workbench on a project.",
+        "demo": "Run the synthetic examples and open the workbench on them.",
+        "runs": "List the stored runs.",
+        "inspect": "Show a run, its failures or one case.",
+        "diagnose": "Find where a run's failures concentrate.",
+    },
+    "Measure": {
+        "init": "Start a project from an example.",
+        "run": "Evaluate the system and gate the release.",
+        "scores": "Import per-case results from other tools.",
+        "labels": "Export and import people's labels for a judge.",
+    },
+    "Decide": {
+        "gate": "Decide a stored run under a policy.",
+        "compare": "Compare two runs, case by case.",
+        "plan": "Say how many cases would settle each undecided rule.",
+        "select": "Choose among candidates.",
+    },
+    "Share": {
+        "export": "Write a run or a selection as a readable bundle.",
+        "verify": "Recompute a bundle from its measurements.",
+        "report": "Write a run or a selection as one HTML file.",
+        "push": "Send a run or a selection to a workspace.",
+        "workspace": "Serve a team workspace and manage its tokens.",
+    },
+}
+COMMANDS = [name for section in SECTIONS.values() for name in section]
+
+
+class _Commands(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return COMMANDS
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in COMMANDS:
+            return None
+        command: click.Command = import_module(f"workbench.cli.{cmd_name}").command
+        return command
+
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        for title, commands in SECTIONS.items():
+            with formatter.section(title):
+                formatter.write_dl([(name.ljust(9), summary) for name, summary in commands.items()])
+
+    def resolve_command(self, ctx: click.Context, args: list[str]) -> Any:
+        if args[0] not in COMMANDS and not args[0].startswith("-") and not ctx.resilient_parsing:
+            ctx.fail(_unknown_command(args[0]))
+        return super().resolve_command(ctx, args)
+
+    def invoke(self, ctx: click.Context) -> Any:
+        wants_json = "--json" in ctx.args
+        try:
+            return super().invoke(ctx)
+        except BrokenPipeError:
+            raise
+        except (WorkbenchError, OSError, click.UsageError) as error:
+            from workbench.cli.output import report_error
+
+            ctx.exit(report_error(error, as_json=wants_json))
+        except KeyboardInterrupt:
+            # Click would exit 1, which a pipeline reads as FAIL.
+            ctx.exit(130)
+
+
+def _unknown_command(name: str) -> str:
+    from difflib import get_close_matches
+    from importlib.util import find_spec
+
+    message = f"No such command {name!r}."
+    for close in get_close_matches(name, COMMANDS, 1):
+        message += f" Did you mean {close!r}?"
+    if find_spec("oloproof_cli"):
+        message += " The published engine is installed too; reach it with `python -m oloproof_cli`."
+    return message
+
+
+@click.group(
+    "oloproof", cls=_Commands, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100}
+)
+@click.version_option(__version__, prog_name="oloproof-workbench")
+def cli() -> None:
+    """Decide, on intervals, whether an AI system is good enough.
+
+    \b
+    A RUN is its id, a unique start or end of it, `latest` or `latest~N`.
+    Exit codes: 0 allowed, 1 FAIL, 2 usage, 3 insufficient evidence,
+    4 manual review, 5 incomplete.
+    """
+
+
+def main() -> None:
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(encoding="utf-8", errors="replace")
+    try:
+        cli()
+    except Exception:
+        # A bug of ours must not exit 1 either.
+        sys.excepthook(*sys.exc_info())
+        sys.exit(5)

@@ -1,0 +1,1 @@
+"""Run a system over its cases and measure what it did."""

@@ -1,0 +1,1 @@
+"""Synthetic example projects, one per folder."""

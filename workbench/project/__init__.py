@@ -1,0 +1,1 @@
+"""The user's YAML files and datasets, checked before anything runs."""

@@ -1,0 +1,1 @@
+"""The frozen types of the chain. No I/O."""

@@ -1,0 +1,35 @@
+"""Content digests and run ids."""
+
+import hashlib
+import json
+import secrets
+import time
+
+import msgspec
+
+_CROCKFORD = "0123456789ABCDEFGHJKMNPQRSTVWXYZ"
+
+# The standard library spells floats the same way in every release, which a digest depends on.
+canonical_json = json.JSONEncoder(
+    sort_keys=True, separators=(",", ":"), check_circular=False, default=msgspec.to_builtins
+).encode
+
+
+def digest(domain: str, value: object) -> str:
+    """SHA-256 of the domain, a zero byte and the value as canonical JSON. Records are accepted."""
+    return "sha256:" + hashlib.sha256(f"{domain}\0{canonical_json(value)}".encode()).hexdigest()
+
+
+def short_digest(full: str) -> str:
+    return full.removeprefix("sha256:")[:12]
+
+
+def new_run_id() -> str:
+    """`run_` and a ULID, so ids sort by time."""
+    number = (time.time_ns() // 1_000_000) << 80 | secrets.randbits(80)
+    return "run_" + "".join(_CROCKFORD[number >> shift & 31] for shift in range(125, -1, -5))
+
+
+def short_run_id(run_id: str) -> str:
+    """The random end of the id, which commands accept as its name."""
+    return run_id[-8:]

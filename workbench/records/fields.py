@@ -1,0 +1,105 @@
+"""What is known of each case before it runs, as arrays that slices and factors scan."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import chain, islice
+from types import NoneType
+from typing import Any, Literal
+
+import numpy as np
+from numpy.typing import NDArray
+
+from workbench.records.cases import Case
+from workbench.records.jsontext import Json, as_label, to_json
+
+MAX_FIELDS = 200
+MAX_LEVELS = 10_000
+MAX_LEVEL_LENGTH = 300
+_MAX_NESTING = 3
+
+ID_RANK = "case_id"
+"""Holds each case's rank among the sorted ids, which pairs two orderings of one suite."""
+GROUP = "group_id"
+INPUT_LENGTH = "input_length"
+
+
+@dataclass(frozen=True)
+class Field:
+    """One value per case (`category`: a code, -1 if absent; `number`: NaN if absent), or `tags`.
+
+    For tags, `data` has two rows: the positions of cases, and the code that each carries.
+    """
+
+    kind: Literal["category", "number", "tags"]
+    data: NDArray[Any]
+    levels: tuple[str, ...] = ()
+
+
+def fields_of(cases: Sequence[Case]) -> dict[str, Field]:
+    """Metadata as `metadata.KEY`, the expected label, the input's length, the group and the id's rank.
+
+    Free text and fields with more than MAX_LEVELS values are left out: they cannot group cases.
+    """
+    found = chain(
+        _fields("expected", [case.expected for case in cases], 1),
+        _fields("metadata", [case.metadata for case in cases], _MAX_NESTING),
+    )
+    fields = dict(islice(found, MAX_FIELDS))
+    inputs = [case.input for case in cases]
+    if any(value is not None for value in inputs):
+        lengths = [len(value if isinstance(value, str) else to_json(value)) for value in inputs]
+        fields[INPUT_LENGTH] = Field("number", np.array(lengths, np.float64))
+    if any(case.group_id is not None for case in cases):
+        fields[GROUP] = _category([case.group_id for case in cases])
+    ranks = np.empty(len(cases), np.int32)
+    ranks[sorted(range(len(cases)), key=[case.id for case in cases].__getitem__)] = np.arange(len(cases))
+    return fields | {ID_RANK: Field("category", ranks)}
+
+
+def _fields(name: str, values: list[Json], nesting: int) -> Iterator[tuple[str, Field]]:
+    types = set(map(type, values)) - {NoneType}
+    if dict in types:
+        mappings = values if types == {dict} and None not in values else [_mapping(each) for each in values]
+        keys = dict.fromkeys(chain.from_iterable(mappings)) if nesting else {}
+        for key in islice(keys, MAX_FIELDS):
+            yield from _fields(f"{name}.{key}", [each.get(key) for each in mappings], nesting - 1)
+    elif types and (field := _field(values, types)):
+        yield name, field
+
+
+def _mapping(value: Json) -> dict[str, Json]:
+    return value if isinstance(value, dict) else {}
+
+
+def _field(values: list[Json], types: set[type]) -> Field | None:
+    if types <= {int, float}:
+        try:
+            return Field("number", np.array(values, np.float64))
+        except OverflowError:
+            return None
+    if list in types:
+        return _tags([each if isinstance(each, list) else [each] for each in values])
+    labels = values if types == {str} else [None if each is None else as_label(each) for each in values]
+    return _category(labels) if _can_group(set(labels)) else None
+
+
+def _can_group(labels: set[str | None]) -> bool:
+    return len(labels) <= MAX_LEVELS and all(len(label or "") <= MAX_LEVEL_LENGTH for label in labels)
+
+
+def _category(labels: Sequence[str | None]) -> Field:
+    levels = sorted(label for label in set(labels) if label is not None)
+    codes: dict[str | None, int] = {None: -1, **{level: code for code, level in enumerate(levels)}}
+    return Field("category", np.fromiter(map(codes.__getitem__, labels), np.int32, len(labels)), tuple(levels))
+
+
+def _tags(lists: list[list[Json]]) -> Field | None:
+    if any(isinstance(tag, dict | list) for tags in lists for tag in tags):
+        return None
+    distinct = [{as_label(tag) for tag in tags if tag is not None} for tags in lists]
+    labels = [label for tags in distinct for label in sorted(tags)]
+    if not labels or not _can_group(set(labels)):
+        return None
+    coded = _category(labels)
+    positions = np.repeat(np.arange(len(lists), dtype=np.int32), [len(tags) for tags in distinct])
+    return Field("tags", np.stack([positions, coded.data]), coded.levels)

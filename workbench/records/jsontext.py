@@ -1,0 +1,63 @@
+"""Users' values as JSON text and as text for people."""
+
+import json
+import math
+from typing import Any, TypeAlias
+
+import msgspec
+
+Json: TypeAlias = Any
+
+MAX_DEPTH = 100
+PREVIEW_LENGTH = 240
+
+_encode = msgspec.json.Encoder().encode
+
+
+def to_json(value: object) -> str:
+    """Compact JSON with every script left unescaped, so that stored text can be searched."""
+    try:
+        return _encode(value).decode()
+    except (UnicodeEncodeError, RecursionError):
+        return _encode(storable(value)).decode()
+
+
+def storable(value: Json, depth: int = MAX_DEPTH) -> Json:
+    """The value without what JSON cannot hold: lone surrogates, NaN, infinities and endless nesting."""
+    if isinstance(value, str):
+        return value.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+    if isinstance(value, float):
+        return value if math.isfinite(value) else None
+    if isinstance(value, msgspec.Struct):
+        value = dict(zip(value.__struct_encode_fields__, msgspec.structs.astuple(value), strict=True))
+    if isinstance(value, dict | list | tuple) and depth == 0:
+        return f"(nested more than {MAX_DEPTH} levels deep)"
+    if isinstance(value, dict):
+        return {storable(key): storable(item, depth - 1) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [storable(item, depth - 1) for item in value]
+    return value
+
+
+def as_text(value: Json) -> str:
+    """The whole value: a string as it is, anything else as indented JSON."""
+    return value if isinstance(value, str) else json.dumps(value, indent=2, ensure_ascii=False)
+
+
+def as_label(value: Json) -> str:
+    """The value on one line, as slices and table cells name it."""
+    if isinstance(value, float) and value.is_integer() and abs(value) < 1e15:
+        return str(int(value))
+    return value if isinstance(value, str) else to_json(value)
+
+
+def preview(value: Json) -> str:
+    """The start of the value, for a row of a list."""
+    if value is None:
+        return ""
+    if isinstance(value, dict) and len(value) == 1:
+        (value,) = value.values()
+    if isinstance(value, dict):
+        value = " · ".join(f"{key}: {as_label(item)[:PREVIEW_LENGTH]}" for key, item in value.items())
+    text = as_label(value)
+    return text if len(text) <= PREVIEW_LENGTH else text[: PREVIEW_LENGTH - 1] + "…"

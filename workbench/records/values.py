@@ -1,0 +1,144 @@
+"""A run's numbers as arrays: all that metrics, filters, factors and selection read."""
+
+from collections import defaultdict
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from operator import attrgetter
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from workbench.records.cases import Case, Measurement, Observation
+from workbench.records.fields import GROUP, ID_RANK, Field, fields_of
+from workbench.records.jsontext import Json
+from workbench.records.runs import Run
+from workbench.records.traits import traits_of
+
+Floats: TypeAlias = NDArray[np.float64]
+Codes: TypeAlias = NDArray[np.uint8]
+Mask: TypeAlias = NDArray[np.bool_]
+Positions: TypeAlias = NDArray[np.intp]
+
+# The codes of the `status` series, and of each criterion's `state:` series.
+ABSENT, OK, ERROR, TIMEOUT, EXCLUDED = range(5)
+_CODES = {"OK": OK, "ERROR": ERROR, "TIMEOUT": TIMEOUT, "NOT_APPLICABLE": EXCLUDED}
+
+USAGE = ("latency_ms", "cost_usd", "input_tokens", "output_tokens")
+_MAX_TRAIT_LEVELS = 500
+
+
+def blank_series(name: str, length: int) -> NDArray[Any]:
+    """What a series holds where nothing was recorded: 0 for codes and flags, NaN for numbers."""
+    coded = name in ("status", "cached") or name.startswith(("state:", "trait:"))
+    return np.zeros(length, np.uint8) if coded else np.full(length, np.nan)
+
+
+@dataclass(frozen=True)
+class RunValues:
+    """Every array has a row per case, in suite order, and a column per repeat.
+
+    The store's mappings load an array when it is first asked for, so ask only for what is needed.
+    """
+
+    run: Run
+    series: Mapping[str, NDArray[Any]]
+    fields: Mapping[str, Field]
+
+    @property
+    def size(self) -> int:
+        return self.run.suite.size
+
+    def array(self, name: str) -> NDArray[Any]:
+        """A series by name: a source such as `cost_usd`, or `cached`. Blank if never recorded."""
+        flat = self.series[name] if name in self.series else blank_series(name, self.size * self.run.repeats)
+        return flat.reshape(self.size, self.run.repeats)
+
+    def status(self) -> Codes:
+        """ABSENT (not run), OK, ERROR or TIMEOUT."""
+        return self.array("status")
+
+    def state(self, criterion: str) -> Codes:
+        """ABSENT (not measured), OK, ERROR (of the evaluator) or EXCLUDED."""
+        return self.array(f"state:{criterion}")
+
+    def value(self, criterion: str) -> Floats:
+        """1 or 0 for a verdict, or a score; NaN unless the state is OK."""
+        return self.array(f"value:{criterion}")
+
+    def groups(self) -> NDArray[np.int32] | None:
+        """Each case's cluster, numbered from 0."""
+        return self.fields[GROUP].data if GROUP in self.fields else None
+
+    def in_id_order(self) -> Positions:
+        """Positions sorted by case id. Two runs of one suite digest are paired along these."""
+        order = np.empty(self.size, np.intp)
+        order[self.fields[ID_RANK].data] = np.arange(self.size)
+        return order
+
+    def traits(self) -> dict[str, dict[str, str]]:
+        """The series of flags for each recorded trait, by its name and then its level."""
+        found: dict[str, dict[str, str]] = defaultdict(dict)
+        for series in sorted(name for name in self.series if name.startswith("trait:")):
+            name, _, level = series.removeprefix("trait:").partition("=")
+            found[name][level] = series
+        return dict(found)
+
+
+def slots_of(observations: Sequence[Observation], repeats: int) -> Positions:
+    """Where each observation lies in a flat series."""
+    return np.array([each.position * repeats + each.repeat for each in observations], np.intp)
+
+
+def series_of(observations: Sequence[Observation], expected_at: Callable[[int], Json]) -> dict[str, NDArray[Any]]:
+    """One array per series that the observations have a value for, in the observations' order."""
+    series: dict[str, NDArray[Any]] = {
+        "status": np.array([_CODES[each.status] for each in observations], np.uint8),
+        "cached": np.array([each.cached for each in observations], np.uint8),
+    }
+    for name in USAGE:
+        numbers = np.array(list(map(attrgetter(name), observations)), np.float64)
+        if np.isfinite(numbers).any():
+            series[name] = np.where(np.isfinite(numbers), numbers, np.nan)
+    for criterion in {name for each in observations for name in each.measurements}:
+        series |= _criterion_series(criterion, [each.measurements.get(criterion) for each in observations])
+    return series | _trait_series(observations, expected_at)
+
+
+def _criterion_series(criterion: str, measurements: list[Measurement | None]) -> dict[str, NDArray[Any]]:
+    state = np.array([_CODES[each.status] if each else ABSENT for each in measurements], np.uint8)
+    value = np.array([each.value if each else None for each in measurements], np.float64)
+    state[(state == OK) & ~np.isfinite(value)] = ERROR
+    value[state != OK] = np.nan
+    return {f"state:{criterion}": state, f"value:{criterion}": value}
+
+
+def _trait_series(observations: Sequence[Observation], expected_at: Callable[[int], Json]) -> dict[str, NDArray[Any]]:
+    series: dict[str, NDArray[Any]] = {}
+
+    def record(name: str, index: int, value: float) -> None:
+        if name not in series and len(series) < _MAX_TRAIT_LEVELS:
+            series[name] = blank_series(name, len(observations))
+        if name in series:
+            series[name][index] = value
+
+    for index, observation in enumerate(observations):
+        if not observation.artifacts:
+            continue
+        for name, trait in traits_of(observation.artifacts, expected_at(observation.position)).items():
+            if isinstance(trait, float):
+                record(name, index, trait)
+            else:
+                for level in [trait] if isinstance(trait, str) else trait:
+                    record(f"trait:{name}={level}", index, 1)
+    return series
+
+
+def values_of(run: Run, cases: Sequence[Case], observations: Sequence[Observation]) -> RunValues:
+    """The arrays of a run that is held in memory, equal to those that the store would give."""
+    slots = slots_of(observations, run.repeats)
+    series = {}
+    for name, found in series_of(observations, lambda position: cases[position].expected).items():
+        series[name] = blank_series(name, len(cases) * run.repeats)
+        series[name][slots] = found
+    return RunValues(run, series, fields_of(cases))

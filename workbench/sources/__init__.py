@@ -1,0 +1,1 @@
+"""Read what other tools wrote: the published engine's store and result files."""

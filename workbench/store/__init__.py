@@ -1,0 +1,1 @@
+"""Everything kept under .oloproof/, and all the SQL that reads it."""

@@ -1,0 +1,1 @@
+"""The pages and their JSON. A page never runs a user's code."""
