@@ -4,7 +4,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from workbench.stats.bounds import Bounds, Floats, Range, tail_of
-from workbench.stats.dirichlet import ratio_lower_bound
+from workbench.stats.dirichlet import Units, case_units, lower_bound
 from workbench.stats.means import bound_from_each_end
 from workbench.stats.tallies import condense, tally
 
@@ -30,22 +30,24 @@ def cluster_bounds(
     one give `mean_bounds`. There is no least number of clusters: a few give a wide interval.
     """
     tail = tail_of(level)
+    return bound_from_each_end(
+        low, high, value_range, lambda distances: lower_bound(cluster_units(distances, clusters, largest), tail)
+    )
+
+
+def cluster_units(values: Floats, clusters: ArrayLike, largest: int = 0) -> Units:
+    """Non-negative values, totalled by cluster."""
+    if not values.size:
+        return case_units(values)
     codes = np.asarray(clusters, dtype=np.intp)
     sizes = np.bincount(codes)
     by_size = np.argsort(sizes, kind="stable")[np.count_nonzero(sizes == 0) :]
     distinct_sizes, starts = np.unique(sizes[by_size], return_index=True)
-
-    def lower_bound(distances: Floats) -> float:
-        if not codes.size:
-            return 0.0
-        totals = np.bincount(codes, distances).astype(np.float64)[by_size]
-        samples = [condense(tally(same_size)) for same_size in np.split(totals, starts[1:])]
-        return ratio_lower_bound(
-            np.concatenate([sample.values for sample in samples]),
-            np.repeat(distinct_sizes, [len(sample.values) for sample in samples]).astype(np.float64),
-            np.concatenate([sample.counts for sample in samples]),
-            max(largest, int(distinct_sizes[-1])),
-            tail,
-        )
-
-    return bound_from_each_end(low, high, value_range, lower_bound)
+    totals = np.bincount(codes, values).astype(np.float64)[by_size]
+    samples = [condense(tally(same_size)) for same_size in np.split(totals, starts[1:])]
+    return Units(
+        np.concatenate([sample.values for sample in samples]),
+        np.repeat(distinct_sizes, [len(sample.values) for sample in samples]).astype(np.float64),
+        np.concatenate([sample.counts for sample in samples]),
+        max(largest, int(distinct_sizes[-1])),
+    )

@@ -78,8 +78,8 @@ def _log_wealth(gains: Floats, counts: Floats) -> float:
 
 def _condensed(spent: Floats, passed: Floats) -> tuple[Floats, Floats, Floats]:
     """Costs, verdicts and counts that stand for the cases, with costs in bins of equal ratio."""
-    positive = spent[spent > 0]
-    edges = np.exp(np.arange(*np.log([positive.min(), positive.max()]), _BIN_RATIO)) if positive.size else positive
+    cheapest = spent[spent > 0].min(initial=1)
+    edges = np.exp(np.arange(math.log(cheapest), math.log(spent.max(initial=1)), _BIN_RATIO))
     verdicts = np.unique(passed)
     samples = [condense_between(tally(spent[passed == verdict]), edges) for verdict in verdicts]
     return (

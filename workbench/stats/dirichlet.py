@@ -5,6 +5,7 @@ every sample size: there is no switch to an approximation at which a bound could
 """
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 from scipy.special import betaincinv, erfc, ndtri
@@ -22,12 +23,28 @@ _MANY_UNITS, _FIRST_NODES = 60, 96
 _LONGEST = 400
 
 
-def ratio_lower_bound(totals: Floats, sizes: Floats, counts: Floats, largest: float, tail: float) -> float:
+class Units(NamedTuple):
+    """Independent units: `counts[i]` of them have the non-negative total `totals[i]` over `sizes[i]` cases."""
+
+    totals: Floats
+    sizes: Floats
+    counts: Floats
+    largest: int
+
+
+def case_units(values: Floats, counts: Floats | None = None) -> Units:
+    """Non-negative values, each case a unit of its own."""
+    totals, weights = condense(tally(values, counts))
+    return Units(totals, np.ones_like(totals), weights, 1)
+
+
+def lower_bound(units: Units, tail: float) -> float:
     """The `tail` quantile of ΣD·total / ΣD·size, with D flat Dirichlet over the units and one more.
 
-    `counts[i]` units have the non-negative total `totals[i]` over `sizes[i]` cases. The extra unit
-    has total 0 and size `largest`. With every size 1 this is Gaffke's bound on a mean.
+    The extra unit has total 0 and the largest size. With every size 1 this is Gaffke's bound on a mean.
+    Counts need not be whole.
     """
+    totals, sizes, counts, largest = units
     top = float(np.max(totals / sizes, initial=0))
     if top == 0:
         return 0.0

@@ -13,8 +13,7 @@ from numpy.typing import ArrayLike
 from scipy.special import stdtrit
 
 from workbench.stats.bounds import Bounds, Floats, Range, tail_of
-from workbench.stats.dirichlet import ratio_lower_bound
-from workbench.stats.tallies import Tally, condense, tally
+from workbench.stats.dirichlet import case_units, lower_bound
 
 # An average of values at an end of the range may round to just beyond it.
 _ROUNDING = 1e-12
@@ -32,7 +31,8 @@ def paired_differences(
 ) -> tuple[Floats, Floats, Range]:
     """`low`, `high` and the range of candidate minus baseline, from each side's (`low`, `high`).
 
-    A pair with one side missing keeps what its known side says.
+    A pair with one side missing keeps what its known side says. Both sides must lie in the range: a
+    difference can look ordinary when they do not.
     """
     span = value_range[1] - value_range[0]
     return candidate[0] - baseline[1], candidate[1] - baseline[0], (-span, span)
@@ -56,20 +56,26 @@ def mean_bounds(
         occurs = weights > 0
         low, high, weights = np.asarray(low)[occurs], np.asarray(high)[occurs], weights[occurs]
     return bound_from_each_end(
-        low, high, value_range, lambda distances: mean_lower_bound(tally(distances, weights), tail)
+        low, high, value_range, lambda distances: lower_bound(case_units(distances, weights), tail)
     )
 
 
-def mean_lower_bound(sample: Tally, tail: float) -> float:
-    """The one-sided Dirichlet bound on the mean of non-negative values. Weights need not be whole."""
-    values, counts = condense(sample)
-    return ratio_lower_bound(values, np.ones_like(values), counts, 1, tail)
-
-
 def bound_from_each_end(
-    low: ArrayLike, high: ArrayLike, value_range: Range, lower_bound: Callable[[Floats], float]
+    low: ArrayLike, high: ArrayLike, value_range: Range, bound: Callable[[Floats], float]
 ) -> Bounds:
     """Make an interval from a lower bound for non-negative values, by measuring from each end."""
+    above_least, below_most = distances_from_ends(low, high, value_range)
+    return Bounds(
+        None if above_least is None else value_range[0] + bound(above_least),
+        None if below_most is None else value_range[1] - bound(below_most),
+    )
+
+
+def distances_from_ends(low: ArrayLike, high: ArrayLike, value_range: Range) -> tuple[Floats | None, Floats | None]:
+    """How far `low` is above the range's least value, and `high` below its greatest.
+
+    None for an end that is infinite, or that a value lies beyond.
+    """
     least, most = value_range
     if not least <= most:
         raise ValueError(f"a range runs from its least value to its greatest, not {value_range}")
@@ -78,15 +84,15 @@ def bound_from_each_end(
         raise ValueError("each case needs a low and a high value, in that order; see fill_missing for NaN")
     slack = _ROUNDING * max((abs(end) for end in value_range if math.isfinite(end)), default=0)
 
-    def from_end(values: Floats, end: float, sign: int) -> float | None:
-        if math.isinf(end):
-            return None
-        distances = values - end if sign > 0 else end - values
+    def usable(distances: Floats) -> Floats | None:
         if distances.min(initial=0) < -slack or math.isinf(distances.max(initial=0)):
             return None
-        return end + sign * lower_bound(np.maximum(distances, 0, out=distances))
+        return np.maximum(distances, 0, out=distances)
 
-    return Bounds(from_end(lows, least, 1), from_end(highs, most, -1))
+    return (
+        usable(lows - least) if math.isfinite(least) else None,
+        usable(most - highs) if math.isfinite(most) else None,
+    )
 
 
 def t_bounds(values: ArrayLike, level: float) -> Bounds:

@@ -40,7 +40,7 @@ def fisher_p_values(
     size, cases = seen + unseen, all_seen + all_unseen
     higher = _upper_tail(hits, size, all_hits + unseen_elsewhere, cases)
     lower = _upper_tail(misses, size, all_misses + unseen_elsewhere, cases)
-    return np.minimum(1.0, 2 * np.minimum(higher, lower))
+    return np.clip(2 * np.minimum(higher, lower), 0, 1, dtype=np.float64)
 
 
 def _upper_tail(hits: Floats, drawn: Floats, marked: Floats, cases: Floats) -> Floats:
@@ -79,7 +79,7 @@ def false_discovery_marks(p_values: ArrayLike, rate: float, *, searched: int = 0
     harmonic = float(digamma(hypotheses + 1)) + np.euler_gamma
     ordered = np.sort(p)
     low_enough = ordered[ordered <= np.arange(1, p.size + 1) * rate / (hypotheses * harmonic)]
-    return p <= low_enough.max(initial=-1)
+    return p <= float(low_enough.max(initial=-1))
 
 
 def p_value_beyond(interval: Callable[[float], Bounds], margin: float, side: Literal["above", "below"]) -> float:
