@@ -6,6 +6,21 @@ from typing import ClassVar
 from msgspec import Struct
 
 from workbench.records.metrics import Metric
+from workbench.records.runs import Evaluator
+
+SERVED_MODEL = "provider_model"
+"""The key, in a measurement's detail, of the model that the provider says gave the verdict."""
+
+
+def rubric_of(evaluator: Evaluator) -> str | None:
+    """The rubric's text, where the run holds it."""
+    text = evaluator.config.get("rubric_text")
+    return text if isinstance(text, str) else None
+
+
+def question_of(evaluator: Evaluator) -> str:
+    """What a labeller was asked: the rubric, or without one the criterion alone. Spacing is no part of it."""
+    return " ".join((rubric_of(evaluator) or str(evaluator.config.get("rubric_digest", ""))).split())
 
 
 class Label(Struct, frozen=True, kw_only=True):

@@ -1,0 +1,127 @@
+"""Stored labels joined to the answers that they are about, and to a judge's verdicts on those answers.
+
+A label belongs to an answer, not to a run: it holds wherever the same case got the same output.
+"""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from functools import cached_property
+from typing import NamedTuple
+
+from workbench.analysis.judges import Pair
+from workbench.records.cases import Case, Measurement, Observation
+from workbench.records.digests import digest
+from workbench.records.labels import SERVED_MODEL, Label, question_of
+from workbench.records.runs import Evaluator, Run
+from workbench.store.attached import read_attached
+from workbench.store.cases import positions_of, read_cases
+from workbench.store.runs import list_runs
+from workbench.store.store import Store
+
+
+class Answer(NamedTuple):
+    key: str
+    """Equal wherever the same case got the same output."""
+    case: Case
+    observation: Observation
+
+
+class Labelled(NamedTuple):
+    label: Label
+    answer_key: str
+
+
+def answer_of(run: Run, case: Case, observation: Observation) -> Answer:
+    # Imported scores may come without outputs, and then nothing says that two runs gave the same one.
+    output = [run.run_id, observation.repeat] if observation.output is None else observation.output
+    return Answer(digest("answer", [case.id, case.input, case.expected, output]), case, observation)
+
+
+def person(name: str) -> str:
+    """Names that differ only in case or spacing are one person."""
+    return " ".join(name.casefold().split())
+
+
+class Labels:
+    """The project's labels, read once for one request or command."""
+
+    def __init__(self, store: Store) -> None:
+        self.store = store
+        self.all = read_attached(store, Label)
+        self._answers: dict[tuple[str, str], list[Answer]] = {}
+
+    @cached_property
+    def runs(self) -> dict[str, Run]:
+        """Newest first."""
+        return {run.run_id: run for run in list_runs(self.store)}
+
+    def of_criterion(self, criterion: str) -> list[Label]:
+        """Those that can validate, oldest first."""
+        found = (each for each in self.all if each.criterion == criterion and each.purpose == "measurement")
+        return sorted((each for each in found if each.run_id in self.runs), key=lambda each: each.labelled_at)
+
+    def asked_as(self, label: Label, evaluator: Evaluator) -> bool:
+        """Whether the labeller was given the question that this judge is given."""
+        then = self.runs[label.run_id].evaluator(label.criterion)
+        return then is not None and question_of(then) == question_of(evaluator)
+
+    def current(self, evaluator: Evaluator) -> list[Labelled]:
+        """Each person's newest label on each answer, under this judge's rubric."""
+        labels = [each for each in self.of_criterion(evaluator.criterion) if self.asked_as(each, evaluator)]
+        by_run: dict[str, list[str]] = defaultdict(list)
+        for label in labels:
+            by_run[label.run_id].append(label.case_id)
+        for run_id, case_ids in by_run.items():
+            self._load(self.runs[run_id], case_ids)
+        newest = {
+            (answer.key, person(label.labelled_by)): Labelled(label, answer.key)
+            for label in labels
+            for answer in self._answers[label.run_id, label.case_id]
+            if answer.observation.repeat == label.repeat
+        }
+        return list(newest.values())
+
+    def pairs(self, run: Run, evaluator: Evaluator, served_model: str | None) -> list[Pair]:
+        """The current labels on answers that were put to this very judge, with its verdicts."""
+        labelled = self.current(evaluator)
+        wanted = {each.answer_key: each.label.case_id for each in labelled}
+        verdicts: dict[str, Measurement] = {}
+        attempted, by_another_model = set(), set()
+        for other in self._judged_by(run, evaluator, {each.label.run_id for each in labelled}):
+            for answer in self.answers(other, [case_id for key, case_id in wanted.items() if key not in verdicts]):
+                found = answer.observation.measurements.get(evaluator.criterion, Measurement(status="ERROR"))
+                if found.status == "ERROR":
+                    attempted.add(answer.key)
+                elif found.status == "OK" and (found.detail or {}).get(SERVED_MODEL) == served_model:
+                    verdicts.setdefault(answer.key, found)
+                elif found.status == "OK":
+                    by_another_model.add(answer.key)
+        missing = attempted - by_another_model
+        return [
+            Pair(label, bool(verdicts[key].value), verdicts[key].rationale) if key in verdicts else Pair(label, None)
+            for label, key in labelled
+            if key in verdicts or key in missing
+        ]
+
+    def answers(self, run: Run, case_ids: Sequence[str]) -> Iterator[Answer]:
+        """What the run answered on those of these cases that it has."""
+        self._load(run, case_ids)
+        return (answer for case_id in case_ids for answer in self._answers[run.run_id, case_id])
+
+    def _judged_by(self, run: Run, evaluator: Evaluator, labelled_runs: set[str]) -> list[Run]:
+        """The run's own verdicts speak first, then those of the runs that were labelled."""
+        same = [
+            other
+            for other in self.runs.values()
+            if other.run_id != run.run_id and evaluator.digest in (each.digest for each in other.evaluators)
+        ]
+        return [run, *sorted(same, key=lambda other: other.run_id not in labelled_runs)]
+
+    def _load(self, run: Run, case_ids: Iterable[str]) -> None:
+        new = [case_id for case_id in set(case_ids) if (run.run_id, case_id) not in self._answers]
+        if not new:
+            return
+        self._answers |= {(run.run_id, case_id): [] for case_id in new}
+        for record in read_cases(self.store, run, positions_of(self.store, run, new).values()):
+            answered = (each for each in record.observations if each.status == "OK")
+            self._answers[run.run_id, record.case.id] = [answer_of(run, record.case, each) for each in answered]

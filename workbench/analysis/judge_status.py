@@ -1,0 +1,118 @@
+"""A judge's status, and what to do about it, in plain words."""
+
+from typing import Literal, TypeAlias
+
+from msgspec import Struct
+
+from workbench.analysis.figures import counted, listed
+from workbench.analysis.judges import AGREEMENT, BIAS, CATCHES, RECOGNISES, Pair, Validation
+from workbench.records.digests import short_run_id
+from workbench.records.gates import JudgeStanding
+from workbench.records.labels import RegistryEntry
+from workbench.records.policy import State
+from workbench.records.runs import Evaluator, Run
+
+Status: TypeAlias = Literal["validated", "not_validated", "recalibration_required", "below_policy_bar", "retired"]
+Change: TypeAlias = Literal["rubric", "served model", "version"]
+
+STATUS_WORDS = {
+    "validated": "Validated",
+    "not_validated": "Not validated",
+    "recalibration_required": "Changed since validation",
+    "below_policy_bar": "Below the bar",
+    "retired": "Retired",
+}
+BAR_WORDS = {
+    AGREEMENT: "agreement",
+    BIAS: "bias",
+    CATCHES: "catching failures",
+    RECOGNISES: "recognising passes",
+}
+FIRST_BATCH = 30
+"""Cases to label before there is anything to plan from."""
+
+
+class JudgeReport(Struct, frozen=True, kw_only=True):
+    """One judge as one run used it."""
+
+    run_id: str
+    criterion: str
+    evaluator: Evaluator
+    served_model: str | None
+    status: Status
+    validation: Validation
+    disagreements: tuple[Pair, ...]
+    labellers: tuple[str, ...]
+    labels_under_other_rubrics: int
+    labels_on_unseen_answers: int
+    """Labels under this rubric on answers that were never put to this version of the judge."""
+    published: RegistryEntry | None
+    remedy: str | None = None
+
+    @property
+    def standing(self) -> JudgeStanding:
+        holds = () if self.status == "validated" else (f"evaluator_{self.status}",)
+        return JudgeStanding(self.criterion, holds, self.remedy)
+
+
+def remedy_for(report: JudgeReport, run: Run, change: Change | None) -> str | None:
+    """`change` is what voided an earlier validation, if one was voided."""
+    if report.status == "validated":
+        return None
+    if report.status == "retired":
+        return "It was retired in the published engine. Replace the judge, and validate the new one."
+    declare = _declaration(report.evaluator, run)
+    if report.evaluator.value_type != "binary":
+        return (
+            f"Labels are pass or fail, so they cannot validate a score. Have the judge give {report.criterion} as "
+            f"pass or fail, or set `require_validated_evaluators: false` to gate on it unchecked.{declare}"
+        )
+    if report.status == "below_policy_bar":
+        missed = listed([BAR_WORDS[bar.rule_id] for bar in report.validation.bars if bar.state == State.FAIL])
+        return (
+            f"It misses the bar for {missed}, and more labels are unlikely to change that. Read its disagreements "
+            "on the Judges page (`oloproof ui`), change the rubric or the model, and run again."
+        )
+    name = short_run_id(run.run_id)
+    return (
+        f"{_what_changed(report, change)}{labels_needed(report, run)} Label from the Judges page (`oloproof ui`), "
+        f"or with `oloproof labels export {name} --criterion {report.criterion}`, then run `oloproof gate {name}`."
+        f"{declare}"
+    )
+
+
+def labels_needed(report: JudgeReport, run: Run) -> str:
+    """How many more labels would settle it, or why no number can be given."""
+    validation = report.validation
+    bars = {bar.rule_id: bar for bar in validation.bars}
+    if not validation.labelled_cases:
+        return f"Start with {counted(min(FIRST_BATCH, run.suite.size), 'case')}."
+    if more := validation.more_labels:
+        text = f"At these rates, about {counted(more, 'more labelled case')} would validate it"
+        short = validation.labelled_cases + more > run.suite.size
+        return f"{text}; this suite has only {run.suite.size:,}, so add cases first." if short else f"{text}."
+    for name, kind in ((CATCHES, "failure"), (RECOGNISES, "pass")):
+        if bars[name].state != State.PASS and not bars[name].n_total:
+            return (
+                f"No {kind} has been labelled yet, so nothing shows it {BAR_WORDS[name]}. "
+                f"Label more cases, or a run in which a {kind} is more common."
+            )
+    if validation.confusion.unjudged:
+        unjudged = counted(validation.confusion.unjudged, "labelled answer")
+        return f"It gave no verdict on {unjudged}, which counts against it. Run again to retry, and label more cases."
+    return "At these rates it would not meet every bar. More labels will show whether that is so."
+
+
+def _what_changed(report: JudgeReport, change: Change | None) -> str:
+    if report.labels_under_other_rubrics and (change == "rubric" or not report.validation.labelled_cases):
+        return "Its rubric has changed, and labels given under another rubric do not count. "
+    if not change:
+        return ""
+    reuse = "; earlier labels count once it has judged their answers" if report.labels_on_unseen_answers else ""
+    return f"Its {change} has changed{reuse}. "
+
+
+def _declaration(evaluator: Evaluator, run: Run) -> str:
+    if run.origin == "engine" and evaluator.type == "python":
+        return " If it calls no model, add `deterministic: true` to its entry instead."
+    return ""
