@@ -46,6 +46,7 @@ REASONS = {
     "evaluator_recalibration_required": "Its judge has changed since it was validated.",
     "evaluator_below_policy_bar": "Its judge does not meet the policy's bars against people's labels.",
     "evaluator_retired": "Its judge has been retired.",
+    "evaluator_versions_differ": "The two runs were measured by different versions of its evaluator.",
     "insufficient_clusters": "There are too few clusters for the method.",
     "insufficient_support": "The slice has fewer cases than the rule requires.",
     "interval_monte_carlo_uncertain": "The threshold is within the resampling noise of a bound.",
@@ -100,7 +101,8 @@ def reason_text(decision: Decision) -> str:
 
 def next_step_text(decision: Decision) -> str:
     """What would settle an undecided rule; empty when it is settled or nothing is known."""
-    return " ".join(filter(None, [decision.remedy, decision.plan and plan_text(decision.plan, decision.n_eligible)]))
+    plan = plan_text(decision.plan, decision.n_eligible) if decision.plan else ""
+    return f"{decision.remedy or ''} {plan}".strip()
 
 
 def plan_text(plan: Plan, cases_now: int) -> str:
@@ -131,7 +133,8 @@ def gate_answer(gate: Gate) -> str:
         opening = "Can ship, with a warning" if gate.release_action == "WARN" else "The policy lets it ship"
         return f"{opening}: {findings}."
     count = len(gate.decisions)
-    return f"Can ship: {'its one rule passes' if count == 1 else 'both rules pass' if count == 2 else f'all {count} rules pass'}."
+    passing = {1: "its one rule passes", 2: "both rules pass"}.get(count, f"all {count} rules pass")
+    return f"Can ship: {passing}."
 
 
 def _findings(gate: Gate) -> str:

@@ -91,5 +91,9 @@ class Comparison(Struct, frozen=True, kw_only=True):
     differences: tuple[Metric, ...]
     slice_differences: tuple[Metric, ...] = ()
     gate: Gate | None = None
+    not_compared: dict[str, str] = {}
+    """By metric, a sentence on why it has no difference."""
+    common_cases: int | None = None
+    """Set when the suites differ and only this many shared cases were explored. Such a comparison has no gate."""
     created_at: datetime | None = None
     origin: Literal["workbench", "published"] = "workbench"
