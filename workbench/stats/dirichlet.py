@@ -74,7 +74,9 @@ def _expit(log_odds: float) -> float:
 def _chance_negative(terms: Floats, counts: Floats) -> float:
     """P(Σ term·Gamma(count) ≤ 0), by inverting the Laplace transform through its saddlepoint."""
     if len(terms) > _LONGEST:
-        terms, counts = condense(tally(terms, counts))
+        # The last term is the extra unit's. It may be the only negative one, so it is kept as it is.
+        others = condense(tally(terms[:-1], counts[:-1]))
+        terms, counts = np.append(others.values, terms[-1]), np.append(others.counts, counts[-1])
     tilted = _tilt(terms / -terms.min(), counts)
     # The last factor is the pole that turns a density into a distribution function.
     rates, powers = np.append(tilted / (1 + tilted), 1), np.append(counts, 1)

@@ -7,7 +7,7 @@ import numpy as np
 from workbench.stats.bounds import Floats
 
 _SHORT_ENOUGH = 160
-_BIN_WIDTH = 0.08  # In standard deviations near the mean; relative to the distance far from it.
+_BIN_WIDTH = 0.06  # In interquartile ranges near the median; relative to the distance far from it.
 
 
 class Tally(NamedTuple):
@@ -27,15 +27,16 @@ def tally(values: Floats, counts: Floats | None = None) -> Tally:
 
 
 def condense(sample: Tally) -> Tally:
-    """About a hundred points that stand for a long sample, in bins that widen away from its mean."""
+    """About a hundred points that stand for a long sample, in bins that widen away from its median."""
     values, counts = sample
     if len(values) <= _SHORT_ENOUGH:
         return sample
-    mean = np.average(values, weights=counts)
-    span = values[-1] - values[0]
-    spread = span * np.sqrt(np.average(((values - mean) / span) ** 2, weights=counts))
-    first, last = np.arcsinh((values[[0, -1]] - mean) / spread)
-    return condense_between(sample, mean + spread * np.sinh(np.arange(first, last, _BIN_WIDTH)))
+    # Quartiles, because a few huge values must not widen the bins of all the others.
+    ranks = np.cumsum(counts)
+    below, median, above = values[np.searchsorted(ranks, ranks[-1] * np.array([0.25, 0.5, 0.75]))]
+    spread = max(above - below, 1e-9 * (values[-1] - values[0]), np.finfo(np.float64).tiny)
+    first, last = np.arcsinh((values[[0, -1]] - median) / spread)
+    return condense_between(sample, median + spread * np.sinh(np.arange(first, last, _BIN_WIDTH)))
 
 
 def condense_between(sample: Tally, edges: Floats) -> Tally:
