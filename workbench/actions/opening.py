@@ -2,10 +2,20 @@
 
 from pathlib import Path
 
-from workbench.store.paths import find_project
+from workbench.store.paths import Paths, find_project
 from workbench.store.store import Store
 
 
 def open_store(config: Path | None = None) -> Store:
     """The store of the project that this file, or else the current folder, belongs to."""
-    return Store(find_project(config.parent if config else None))
+    return open_project(find_project(config.parent if config else None))
+
+
+def open_project(paths: Paths) -> Store:
+    """With all that the published engine has stored there so far."""
+    if paths.published.exists() or paths.mirror.exists():
+        # Most projects have no published store, and their commands start sooner without its reader.
+        from workbench.sources.published.mirroring import catch_up
+
+        catch_up(paths)
+    return Store(paths)

@@ -1,0 +1,1 @@
+"""The published engine's store, read without changing it and translated into our records."""
