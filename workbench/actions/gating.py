@@ -7,6 +7,7 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
+from workbench.actions.judges import standings
 from workbench.analysis.decisions import decide
 from workbench.analysis.metrics import estimate_metrics
 from workbench.analysis.outcomes import event_criteria
@@ -14,10 +15,10 @@ from workbench.analysis.slices import slice_metrics
 from workbench.analysis.specs import all_specs, possible_specs
 from workbench.project.policy import POLICY_FILE, check_rules, read_policy
 from workbench.records.errors import NotFoundError, UsageError
-from workbench.records.gates import Gate, JudgeStanding
+from workbench.records.gates import Gate
 from workbench.records.policy import Policy, Rule
 from workbench.records.runs import Run
-from workbench.store.gates import add_gate
+from workbench.store.gates import add_gate, newest_gate
 from workbench.store.runs import read_values
 from workbench.store.store import Store
 
@@ -27,7 +28,21 @@ def load_policy(store: Store, policy_file: Path | None, run: Run | None = None) 
     path = policy_file or store.paths.root / POLICY_FILE
     if policy_file is None and not path.exists():
         return None
-    return read_policy(path, run and possible_specs(run.specs))
+    return read_policy(path, possible_specs(run.specs) if run else None)
+
+
+def policy_for(store: Store, policy_file: Path | None, run: Run) -> Policy:
+    """As `load_policy`, but a project with no file falls back on the policy that last decided the run."""
+    if policy := load_policy(store, policy_file, run):
+        return policy
+    gate = newest_gate(store, run.run_id)
+    if gate and gate.policy:
+        return gate.policy
+    metric = run.specs[0].id if run.specs else "METRIC"
+    raise UsageError(
+        f"There is no policy to decide by: {store.paths.root} has no {POLICY_FILE}. Name one with --policy, or "
+        f"write it, such as `rules: [{{id: good-enough, metric: {metric}, min: 0.9}}]`."
+    )
 
 
 def conclude_run(store: Store, run: Run, policy: Policy | None) -> tuple[Run, Gate | None]:
@@ -40,7 +55,7 @@ def conclude_run(store: Store, run: Run, policy: Policy | None) -> tuple[Run, Ga
     events = event_criteria(run, policy.rules if policy else ())
     run = replace(run, specs=all_specs(values), metrics=estimate_metrics(values, level, events))
     slices = slice_metrics(values, level, events)
-    gate = _stamped(decide(values, policy, judges_of(store, run, policy))) if policy and policy.run_rules else None
+    gate = _stamped(decide(values, policy, standings(store, run, policy))) if policy and policy.run_rules else None
     with store.writer.transaction():
         store.writer.put_run(run, slices)
         if gate:
@@ -56,7 +71,7 @@ def decide_run(store: Store, run: Run, policy: Policy) -> Gate:
             "To gate one run, add a rule with min, max or max_failures."
         )
     check_rules(policy, possible_specs(run.specs))
-    return decide(read_values(store, run), policy, judges_of(store, run, policy))
+    return decide(read_values(store, run), policy, standings(store, run, policy))
 
 
 def gate_run(store: Store, run: Run, policy: Policy) -> Gate:
@@ -80,15 +95,7 @@ def what_if(store: Store, run: Run, gate: Gate, thresholds: Mapping[str, float],
     rules = tuple(_moved(rule, thresholds.get(rule.id)) for rule in policy.run_rules)
     policy = replace(policy, rules=rules, families=(), confidence_level=level or policy.confidence_level)
     check_rules(policy, possible_specs(run.specs))
-    return decide(read_values(store, run), policy, gate.judges or judges_of(store, run, policy))
-
-
-def judges_of(store: Store, run: Run, policy: Policy) -> tuple[JudgeStanding, ...]:
-    if not any(each.judge for each in run.evaluators):
-        return ()
-    from workbench.actions.judges import standings
-
-    return standings(store, run, policy)
+    return decide(read_values(store, run), policy, gate.judges or standings(store, run, policy))
 
 
 def _stamped(gate: Gate) -> Gate:

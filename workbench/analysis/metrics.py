@@ -10,7 +10,7 @@ from workbench.analysis.case_bounds import UNBOUNDED, CaseBounds, case_bounds
 from workbench.analysis.figures import counted, exact_figure, level_text
 from workbench.analysis.specs import all_specs, recomputable
 from workbench.records.metrics import GLOBAL, Interval, Metric, MetricSpec
-from workbench.records.values import Floats, RunValues
+from workbench.records.values import Floats, Mask, RunValues
 from workbench.stats.bounds import Bounds
 from workbench.stats.clusters import cluster_bounds
 from workbench.stats.costs import cost_per_accepted_bounds, cost_per_accepted_estimate
@@ -53,7 +53,7 @@ def measure(bounds: CaseBounds, level: float, *, scope: str = GLOBAL, approximat
         metric=cases.spec.id,
         scope=scope,
         unit=cases.spec.unit,
-        estimate=_estimate(cases) if observed else None,
+        estimate=point_estimate(cases, cases.observed),
         interval=Interval(*interval_of(cases, method, level)) if supported and cases.low.size else Interval(),
         confidence_level=level,
         n_total=bounds.low.size,
@@ -116,10 +116,13 @@ def costs_and_verdicts(cases: CaseBounds) -> tuple[Floats, Floats]:
     return np.where(cases.low == cases.high, cases.low, np.nan), cases.accepted.value
 
 
-def _estimate(cases: CaseBounds) -> float | None:
+def point_estimate(cases: CaseBounds, among: Mask) -> float | None:
+    """Over some or all of the observed cases."""
+    known = cases.value[among]
+    if not known.size:
+        return None
     if cases.accepted is not None:
-        return cost_per_accepted_estimate(*costs_and_verdicts(cases))
-    known = cases.value[cases.observed]
+        return cost_per_accepted_estimate(known, cases.accepted.value[among])
     if cases.spec.type == "quantile":
         return quantile_estimate(known, cases.spec.quantile or 0.5)
     # Sorted, so that not even the last digit depends on the order of the cases.
@@ -144,6 +147,12 @@ def _notes(cases: CaseBounds, method: str) -> tuple[str, ...]:
         notes.append("A value lies outside the declared range, which voids the bound that rests on it.")
     elif method in (methods.MEAN, methods.CLUSTERED_MEAN, methods.COST_RATIO) and math.isinf(cases.range[1]):
         notes.append("With no limit declared on one case's value, there is no upper bound.")
+    elif method == methods.UNSUPPORTED and spec.type == "mean" and cases.range == UNBOUNDED:
+        notes.append("A mean has no valid interval until its metric declares a `range` or a `cap`.")
+    if method == methods.UNSUPPORTED and "unsupported_dependence_structure" in _obstacles(cases):
+        notes.append(
+            f"No method here gives its interval for {'time-ordered' if cases.time_ordered else 'clustered'} cases."
+        )
     if spec.type == "quantile" and cases.paired:
         notes.append("A quantile of the per-case differences, not the difference of the two quantiles.")
     if cases.repeats > 1 and spec.type != "every_replicate":

@@ -1,0 +1,187 @@
+"""Comparing two stored runs. The report is what the command prints and what the page shows."""
+
+from datetime import UTC, datetime
+from pathlib import Path
+
+import numpy as np
+from msgspec import Struct
+from msgspec.structs import asdict, replace
+
+from workbench.actions.gating import load_policy
+from workbench.actions.judges import standings
+from workbench.analysis.comparison import changed_evaluators, compare, compared_specs, decide_comparison
+from workbench.analysis.comparison_words import (
+    SettingChange,
+    Trend,
+    comparison_answer,
+    difference_notes,
+    setting_changes,
+    trend_of,
+)
+from workbench.analysis.figures import counted, listed
+from workbench.analysis.metrics import point_estimate
+from workbench.analysis.outcomes import event_criteria
+from workbench.analysis.pairs import Pairing, changes_of, count_changes, pair_common, pair_runs
+from workbench.analysis.sentences import status_word
+from workbench.records.digests import short_run_id
+from workbench.records.errors import NotFoundError, UsageError
+from workbench.records.gates import Comparison, Gate
+from workbench.records.metrics import Metric, MetricSpec
+from workbench.records.policy import Policy
+from workbench.records.runs import Run
+from workbench.store.cases import all_cases
+from workbench.store.gates import newest_gate
+from workbench.store.runs import read_values
+from workbench.store.store import Store
+
+
+class DifferentSuitesError(UsageError):
+    pass
+
+
+class Movement(Struct, frozen=True):
+    """Each run's own estimate over the pairs that both observed, and which way the interval points."""
+
+    baseline: float | None
+    candidate: float | None
+    trend: Trend
+    lower_is_better: bool
+
+
+class Changes(Struct, frozen=True):
+    criterion: str | None
+    """None for all the criteria that pass or fail, taken together."""
+    scored: bool
+    counts: dict[str, int]
+
+
+class Report(Comparison, frozen=True, kw_only=True):
+    answer: str
+    warnings: tuple[str, ...]
+    notes: tuple[str, ...]
+    movements: dict[str, Movement]
+    changes: tuple[Changes, ...]
+    """The first is what the answer counts."""
+    settings: tuple[SettingChange, ...]
+
+
+def pair(store: Store, candidate: Run, baseline: Run, *, common_cases: bool = False) -> Pairing:
+    if candidate.run_id == baseline.run_id:
+        raise UsageError(f"The candidate and the baseline are the same run, {candidate.run_id}. Name two runs.")
+    now, before = read_values(store, candidate), read_values(store, baseline)
+    if candidate.suite.digest == baseline.suite.digest:
+        return pair_runs(now, before)
+    if not common_cases:
+        raise DifferentSuitesError(
+            f"The runs are on different suites: the candidate's is {_suite_text(candidate)} and the baseline's is "
+            f"{_suite_text(baseline)}, and their ids, inputs, expected values or groups differ. A difference could "
+            "come from the cases and not from the system. Run both on one dataset, or explore the cases that they "
+            "share with --common-cases."
+        )
+    pairing = pair_common(now, before, all_cases(store, candidate), all_cases(store, baseline))
+    if not pairing.size:
+        raise UsageError(
+            "The runs have no case in common: none has the same id, input and expected value in both. "
+            "Run both systems on one dataset."
+        )
+    return pairing
+
+
+def comparison_policy(store: Store, policy_file: Path | None, pairing: Pairing) -> Policy:
+    """The file named, or the project's if it has comparison rules to decide. Otherwise `ungated_policy`."""
+    candidate = pairing.candidate.run
+    policy = load_policy(store, policy_file)
+    if policy and pairing.whole and (policy_file or policy.comparison_rules):
+        return load_policy(store, policy_file, candidate) or policy
+    return ungated_policy(store, candidate, policy)
+
+
+def ungated_policy(store: Store, run: Run, fallback: Policy | None = None) -> Policy:
+    """No rule to decide, but the level and the bad side of each criterion are as on the run's own page."""
+    gate = newest_gate(store, run.run_id)
+    policy = (gate and gate.policy) or fallback or Policy()
+    return replace(policy, rules=policy.run_rules, families=())
+
+
+def report_on(
+    store: Store, pairing: Pairing, policy: Policy, *, criterion: str | None = None, slices: bool = False
+) -> Report:
+    """Stores nothing."""
+    candidate, baseline = pairing.candidate.run, pairing.baseline.run
+    specs = {spec.id: spec for spec in compared_specs(pairing)}
+    if criterion and criterion not in specs:
+        raise NotFoundError(f'The runs have no criterion or metric "{criterion}". They have {listed(list(specs))}.')
+    judges = standings(store, candidate, policy) if policy.comparison_rules else ()
+    comparison = compare(pairing, policy, judges, criterion=criterion, slices=slices)
+    events = event_criteria(candidate, policy.rules)
+    movements = {each.metric: _movement(pairing, specs[each.metric], each, events) for each in comparison.differences}
+    changes = _changes(pairing, criterion, events)
+    counts = changes[0].counts if changes and not changes[0].scored else None
+    return Report(
+        **asdict(comparison),
+        answer=comparison_answer(comparison, {name: each.trend for name, each in movements.items()}, counts),
+        warnings=_warnings(pairing),
+        notes=difference_notes(comparison.differences),
+        movements=movements,
+        changes=changes,
+        settings=tuple(setting_changes(candidate, baseline)),
+    )
+
+
+def decide_pair(store: Store, candidate: Run, baseline: Run, policy: Policy) -> Gate:
+    """The comparison rules alone. Stores nothing."""
+    if not policy.comparison_rules:
+        raise UsageError(
+            "The policy has no comparison rule. Add one of kind superiority, non_inferiority or equivalence."
+        )
+    return decide_comparison(pair(store, candidate, baseline), policy, standings(store, candidate, policy))
+
+
+def keep(store: Store, report: Report) -> Report:
+    """Store the report's comparison. The rest of it can always be derived again."""
+    report = replace(report, created_at=datetime.now(UTC))
+    store.writer.put(Comparison(**{name: getattr(report, name) for name in Comparison.__struct_fields__}))
+    return report
+
+
+def _movement(pairing: Pairing, spec: MetricSpec, difference: Metric, events: frozenset[str]) -> Movement:
+    now, before = pairing.sides(spec, events)
+    both = np.asarray(now.observed & before.observed)
+    lower_is_better = spec.criteria[0] in events if spec.criteria else True
+    trend = trend_of(difference, lower_is_better=lower_is_better)
+    return Movement(point_estimate(before, both), point_estimate(now, both), trend, lower_is_better)
+
+
+def _changes(pairing: Pairing, criterion: str | None, events: frozenset[str]) -> tuple[Changes, ...]:
+    evaluators = [each for each in pairing.evaluators if criterion in (None, each.criterion)]
+    binary = [each.criterion for each in evaluators if each.value_type == "binary"]
+    scores = [each.criterion for each in evaluators if each.value_type == "score"]
+    names: list[str | None] = [None, *binary] if len(binary) > 1 else [*binary]
+    return tuple(
+        Changes(name, name in scores, count_changes(*changes_of(pairing, name, events))) for name in (*names, *scores)
+    )
+
+
+def _warnings(pairing: Pairing) -> tuple[str, ...]:
+    candidate, baseline = pairing.candidate.run, pairing.baseline.run
+    warnings = [
+        f"The {side} is incomplete ({status_word(run).lower()}), so the cases that it did not reach are missing."
+        for side, run in (("candidate", candidate), ("baseline", baseline))
+        if run.completeness == "PARTIAL"
+    ]
+    if not pairing.whole:
+        warnings.append(
+            f"Exploratory: the suites differ, so this covers only the {counted(pairing.size, 'case')} with the same "
+            f"id, input and expected value in both (of {candidate.suite.size:,} and {baseline.suite.size:,}), "
+            "and decides no rule."
+        )
+    if changed := changed_evaluators(pairing):
+        warnings.append(
+            f"The runs were measured by different evaluators of {listed(changed)}. "
+            "A difference there may come from the evaluator and not from the system."
+        )
+    return tuple(warnings)
+
+
+def _suite_text(run: Run) -> str:
+    return f'"{run.suite.name}" ({counted(run.suite.size, "case")}, run {short_run_id(run.run_id)})'

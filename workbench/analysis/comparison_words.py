@@ -1,0 +1,103 @@
+"""A comparison in plain words: which way each metric went, and what differs in how the runs were set up."""
+
+from collections.abc import Iterable, Iterator, Mapping
+from typing import Literal, TypeAlias
+
+from msgspec import Struct
+
+from workbench.analysis.figures import counted, listed
+from workbench.analysis.sentences import gate_answer
+from workbench.records.digests import short_digest
+from workbench.records.gates import Comparison
+from workbench.records.jsontext import Json, as_label
+from workbench.records.metrics import Metric
+from workbench.records.runs import Run
+
+Trend: TypeAlias = Literal["worse", "better", "unclear", "unknown"]
+TREND_WORDS = {"worse": "Worse", "better": "Better", "unclear": "No clear change", "unknown": "No interval"}
+
+_MAX_NESTING = 6
+
+
+class SettingChange(Struct, frozen=True):
+    """Each side as text; None where that run lacks the setting."""
+
+    setting: str
+    baseline: str | None
+    candidate: str | None
+
+
+def trend_of(difference: Metric, *, lower_is_better: bool) -> Trend:
+    """Read off the interval alone, never the estimate."""
+    lower, upper = difference.interval.lower, difference.interval.upper
+    if lower is not None and lower > 0:
+        return "worse" if lower_is_better else "better"
+    if upper is not None and upper < 0:
+        return "better" if lower_is_better else "worse"
+    return "unknown" if lower is None and upper is None else "unclear"
+
+
+def comparison_answer(comparison: Comparison, trends: Mapping[str, Trend], counts: Mapping[str, int] | None) -> str:
+    """Did the change help, and what broke? If rules were decided, their answer comes first."""
+    summary = _summary(comparison, trends, counts)
+    return f"{gate_answer(comparison.gate)} {summary}" if comparison.gate else summary
+
+
+def _summary(comparison: Comparison, trends: Mapping[str, Trend], counts: Mapping[str, int] | None) -> str:
+    ways = {way: [name for name, trend in trends.items() if trend == way] for way in ("worse", "better")}
+    phrases = [
+        f"{way} on {listed(names) if len(names) <= 3 else counted(len(names), 'metric')}"
+        for way, names in ways.items()
+        if names
+    ]
+    if not comparison.differences:
+        return "Nothing to compare: the runs have no metric in common."
+    opening = f"The candidate is {', and '.join(phrases)}." if phrases else "No difference is established."
+    if counts is None:
+        return opening
+    fixed = (
+        f"{counts['fixed']:,} {'was' if counts['fixed'] == 1 else 'were'} fixed"
+        if counts["fixed"]
+        else "none was fixed"
+    )
+    cases = [f"{counted(counts['broke'], 'case') if counts['broke'] else 'No case'} broke", fixed]
+    if counts["newly_unmeasured"]:
+        cases.append(f"{counts['newly_unmeasured']:,} could no longer be measured")
+    return f"{opening} {listed(cases)}."
+
+
+def difference_notes(differences: Iterable[Metric]) -> tuple[str, ...]:
+    """Each note once, after the metrics that it qualifies."""
+    named: dict[str, list[str]] = {}
+    for each in differences:
+        for note in each.notes:
+            named.setdefault(note, []).append(each.metric)
+    return tuple(f"{listed(names)}: {note}" for note, names in named.items())
+
+
+def setting_changes(candidate: Run, baseline: Run) -> list[SettingChange]:
+    now, before = dict(_settings(candidate)), dict(_settings(baseline))
+    changes = [SettingChange(name, before.get(name), now.get(name)) for name in now | before]
+    changes = [each for each in changes if each.baseline != each.candidate]
+    # The digest covers the name, version and config, so it is news only when they do not explain it.
+    explained = any(each.setting.startswith(("system.", "config.")) for each in changes)
+    return [each for each in changes if not (explained and each.setting == "code")]
+
+
+def _settings(run: Run) -> Iterator[tuple[str, str | None]]:
+    yield "system.name", run.system.name
+    yield "system.version", run.system.version
+    yield from _flattened("config", run.system.config, _MAX_NESTING)
+    yield "code", short_digest(run.system.digest)
+    yield "git commit", run.provenance.git_commit and run.provenance.git_commit[:12]
+    yield "repeats", str(run.repeats)
+    for each in run.evaluators:
+        yield f"evaluator {each.criterion}", f"{each.type} {short_digest(each.digest)}"
+
+
+def _flattened(name: str, value: Json, nesting: int) -> Iterator[tuple[str, str]]:
+    if isinstance(value, dict) and nesting:
+        for key, item in value.items():
+            yield from _flattened(f"{name}.{key}", item, nesting - 1)
+    else:
+        yield name, as_label(value)

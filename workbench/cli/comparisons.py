@@ -1,0 +1,101 @@
+"""A comparison in the terminal, and as a summary for a pull request."""
+
+from workbench.actions.comparing import Changes, Report
+from workbench.analysis.comparison_words import TREND_WORDS
+from workbench.analysis.figures import NO_VALUE, denominator_text, estimate_text, figure, interval_text, level_text
+from workbench.cli import markdown
+from workbench.cli.output import print_table, say
+from workbench.cli.verdicts import print_decisions, print_metrics
+from workbench.records.jsontext import preview
+from workbench.records.metrics import Metric
+from workbench.records.runs import Run
+
+_CHANGE_HEADERS = ["Cases", ">Broke", ">Fixed", ">Both fail", ">Both pass", ">Unmeasured"]
+
+
+def print_comparison(report: Report, candidate: Run, baseline: Run) -> None:
+    say(report.answer, "bold")
+    say(f"Candidate {candidate.system.name}, {candidate.run_id}", "dim")
+    say(f"Baseline  {baseline.system.name}, {baseline.run_id}", "dim")
+    for warning in report.warnings:
+        say(warning, "yellow")
+    if report.differences:
+        say()
+        print_table(_headers(report), ([each.metric, *_cells(report, each)] for each in report.differences))
+    for line in _remarks(report):
+        say(line, "dim")
+    if report.slice_differences:
+        say()
+        print_metrics(report.slice_differences, signed=True)
+    if report.changes:
+        say()
+        print_table(_CHANGE_HEADERS, ([_change_name(each), *_counts(each)] for each in report.changes))
+    if report.settings:
+        say()
+        print_table(["Changed", "Baseline", "Candidate"], _settings(report))
+    if report.gate:
+        say()
+        print_decisions(report.gate.decisions)
+        say()
+        say(f"{report.gate.release_action} (exit {report.gate.exit_code})")
+
+
+def comparison_markdown(report: Report, candidate: Run, baseline: Run) -> str:
+    plain, code, gate = markdown.plain, markdown.code, report.gate
+    differences = [[code(each.metric), *map(plain, _cells(report, each))] for each in report.differences]
+    slices = [[markdown.metric_name(each), *markdown.numbers(each, signed=True)] for each in report.slice_differences]
+    changes = [[plain(_change_name(each)), *_counts(each)] for each in report.changes]
+    tables = (
+        (_headers(report), differences),
+        (["Slice", ">Difference", "Interval", "Pairs"], slices),
+        (_CHANGE_HEADERS, changes),
+    )
+    return markdown.document(
+        [
+            f"### {plain(report.answer)}",
+            f"Candidate {markdown.run_name(candidate)} against baseline {markdown.run_name(baseline)}.",
+            *(f"> {plain(warning)}" for warning in report.warnings),
+            f"**{gate.release_action}** (exit {gate.exit_code})." if gate else "",
+            *(markdown.decisions(gate.decisions) if gate else ()),
+            *(markdown.table(headers, rows) for headers, rows in tables if rows),
+            "\n".join(f"- {markdown.prose(line)}" for line in _remarks(report)),
+        ]
+    )
+
+
+def _headers(report: Report) -> list[str]:
+    level = level_text(report.differences[0].confidence_level) if report.differences else ""
+    return ["Metric", ">Baseline", ">Candidate", ">Difference", f"{level} interval", "Reads", "Pairs"]
+
+
+def _cells(report: Report, difference: Metric) -> list[str]:
+    movement = report.movements[difference.metric]
+    return [
+        figure(movement.baseline, difference.unit),
+        figure(movement.candidate, difference.unit),
+        estimate_text(difference, signed=True),
+        interval_text(difference, signed=True),
+        NO_VALUE if movement.trend == "unknown" else TREND_WORDS[movement.trend],
+        denominator_text(difference),
+    ]
+
+
+def _remarks(report: Report) -> list[str]:
+    return [*report.notes, *(f"{name} is not compared. {why}" for name, why in report.not_compared.items())]
+
+
+def _change_name(changes: Changes) -> str:
+    name = "all criteria" if changes.criterion is None else changes.criterion
+    return f"{name} (worse, better, same)" if changes.scored else name
+
+
+def _counts(changes: Changes) -> list[str]:
+    names = ("broke", "fixed", "both_fail", "both_pass", "unmeasured")
+    return [NO_VALUE if changes.scored and name == "both_fail" else f"{changes.counts[name]:,}" for name in names]
+
+
+def _settings(report: Report) -> list[list[str]]:
+    return [
+        [each.setting, *(NO_VALUE if side is None else preview(side) for side in (each.baseline, each.candidate))]
+        for each in report.settings
+    ]

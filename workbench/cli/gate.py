@@ -1,0 +1,70 @@
+"""`oloproof gate`."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from workbench.cli.options import config_option, json_option, policy_option, refuse_two_formats, summary_option
+from workbench.cli.output import print_json, say, warn
+
+if TYPE_CHECKING:
+    from workbench.records.gates import Gate
+    from workbench.records.runs import Run
+
+
+@click.command("gate")
+@click.argument("name", metavar="RUN")
+@policy_option
+@config_option
+@json_option
+@summary_option
+def command(name: str, policy_file: Path | None, config: Path | None, as_json: bool, summary: str | None) -> None:
+    """Decide a stored run under a policy, without calling the system or a judge.
+
+    The result is kept as the run's newest gate, and sets the exit code.
+    """
+    from workbench.actions.gating import gate_run, policy_for
+    from workbench.actions.opening import open_store
+    from workbench.store.runs import find_run
+
+    refuse_two_formats(as_json, summary)
+    with open_store(config) as store:
+        run = find_run(store, name)
+        gate = gate_run(store, run, policy_for(store, policy_file, run))
+    if run.status == "RUNNING":
+        warn("The run has not ended, so it is decided as a partial run and this gate is not kept.")
+    if as_json:
+        print_json(gate)
+    elif summary:
+        click.echo(_markdown(run, gate))
+    else:
+        _print(run, gate)
+    click.get_current_context().exit(gate.exit_code)
+
+
+def _print(run: "Run", gate: "Gate") -> None:
+    from workbench.analysis.sentences import run_answer
+    from workbench.cli.verdicts import print_decisions
+
+    say(run_answer(run, gate), "bold")
+    say(f"{run.system.name}, {run.run_id}", "dim")
+    say()
+    print_decisions(gate.decisions)
+    say()
+    say(f"{gate.release_action} (exit {gate.exit_code})")
+
+
+def _markdown(run: "Run", gate: "Gate") -> str:
+    from workbench.analysis.figures import counted
+    from workbench.analysis.sentences import run_answer
+    from workbench.cli import markdown
+
+    facts = f"{markdown.run_name(run)} on {markdown.code(run.suite.name)}, {counted(run.suite.size, 'case')}."
+    return markdown.document(
+        [
+            f"### {markdown.plain(run_answer(run, gate))}",
+            f"**{gate.release_action}** (exit {gate.exit_code}). {facts}",
+            *markdown.decisions(gate.decisions),
+        ]
+    )
