@@ -3,7 +3,7 @@
 import json
 from collections.abc import Callable
 from functools import cache
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import msgspec
 from msgspec import inspect
@@ -17,17 +17,12 @@ UNREADABLE = (ValueError, TypeError, OverflowError, RecursionError, msgspec.Msgs
 
 # A user's value lies at most this far down in a row.
 _ENVELOPE_DEPTH = 3
-_type_of = cache(inspect.type_info)
-
-
-@cache
-def strict_decoder(shape: type[Shape]) -> Callable[[bytes], Shape]:
-    return msgspec.json.Decoder(shape).decode
+_type_of: Callable[[Any], inspect.Type] = cache(inspect.type_info)
 
 
 def decode(payload: bytes, shape: type[Shape]) -> Shape:
     try:
-        return strict_decoder(shape)(payload)
+        return msgspec.json.decode(payload, type=shape)
     except UNREADABLE:
         return convert(loads(payload), shape)
 

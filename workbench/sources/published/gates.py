@@ -1,7 +1,7 @@
 """Their gates as ours: each state as it was stored, with the numbers and the threshold that it rested on."""
 
 from collections.abc import Sequence
-from typing import cast, get_args
+from typing import get_args
 
 from msgspec.structs import asdict, replace
 
@@ -74,7 +74,7 @@ def _policy(policy: shapes.Policy) -> Policy:
 def _rule(rule: shapes.Rule) -> Rule:
     # A count rule limits false verdicts, so true is the good side, whatever direction they wrote.
     direction = "min" if rule.kind == "observed_count" else rule.direction or "min"
-    return Rule(**asdict(rule) | {"kind": cast(RuleKind, rule.kind), "direction": direction})
+    return Rule(**asdict(replace(rule, direction=direction)))
 
 
 def _rule_in(decision: shapes.Decision) -> Rule:

@@ -2,12 +2,14 @@
 
 from collections.abc import Iterator
 
+import msgspec
+
 from workbench.records.cases import Case, Suite
 from workbench.records.metrics import MetricSpec
 from workbench.records.runs import Evaluator, Provenance, Run, System
 from workbench.records.suites import suite_of
 from workbench.sources.published import shapes
-from workbench.sources.published.decoding import UNREADABLE, convert, loads, strict_decoder
+from workbench.sources.published.decoding import UNREADABLE, convert, loads
 from workbench.sources.published.metrics import metric_of, spec_of
 from workbench.sources.published.source import Source
 
@@ -59,7 +61,7 @@ def _decode_suite(source: Source, digest: str) -> shapes.Suite:
     if payload is None:
         raise ValueError("a run refers to it, but it is not in the store")
     try:
-        return strict_decoder(shapes.Suite)(payload)
+        return msgspec.json.decode(payload, type=shapes.Suite)
     except UNREADABLE:
         document = dict(loads(payload))
     suite = convert(document | {"scenarios": []}, shapes.Suite)

@@ -8,9 +8,11 @@ from contextlib import contextmanager, suppress
 from datetime import datetime
 from typing import Any, NamedTuple
 
+import msgspec
+
 from workbench.records.jsontext import Json, to_json
 from workbench.sources.published import shapes
-from workbench.sources.published.decoding import UNREADABLE, Shape, decode, strict_decoder
+from workbench.sources.published.decoding import UNREADABLE, Shape, decode
 from workbench.store.database import connect_read_only
 from workbench.store.paths import Paths
 
@@ -99,7 +101,7 @@ class Source:
     def get_many(self, table: str, keys: Collection[str], shape: type[Shape]) -> dict[str, Shape]:
         """Those of the records that can be read. The keys are distinct."""
         found: dict[str, Shape] = {}
-        strictly = strict_decoder(shape)
+        strictly = msgspec.json.Decoder(shape).decode
         # Whatever the quick way misses is tried again, one by one and leniently.
         with suppress(sqlite3.DatabaseError):
             where = "key IN (SELECT value FROM json_each(?))"
