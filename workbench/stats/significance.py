@@ -40,7 +40,8 @@ def fisher_p_values(
     size, cases = seen + unseen, all_seen + all_unseen
     higher = _upper_tail(hits, size, all_hits + unseen_elsewhere, cases)
     lower = _upper_tail(misses, size, all_misses + unseen_elsewhere, cases)
-    return np.clip(2 * np.minimum(higher, lower), 0, 1, dtype=np.float64)
+    p_values: Floats = np.minimum(1, 2 * np.minimum(higher, lower))
+    return p_values
 
 
 def _upper_tail(hits: Floats, drawn: Floats, marked: Floats, cases: Floats) -> Floats:
