@@ -1,0 +1,1 @@
+"""Finding where failures concentrate. Only `search` and what it calls need scipy."""

@@ -1,0 +1,83 @@
+"""Which of a run's fields can explain failures: not identifiers, and not the verdict under another name."""
+
+import re
+
+import numpy as np
+
+from workbench.analysis.conditions import field_named, field_names
+from workbench.analysis.factors.sample import Sample
+from workbench.records.diagnosis import CONFUSION, ERROR_GROUP
+from workbench.records.fields import GROUP, Field
+from workbench.records.runs import Evaluator
+from workbench.records.values import RunValues
+
+IDENTIFIER = "nearly every case has a value of its own"
+RESTATES = "it restates the verdict"
+
+# Latency says more about the machine and the cache than about the case.
+_NEVER = {GROUP, ERROR_GROUP, CONFUSION, "latency_ms"}
+_IDENTIFIER_NAME = re.compile(r"(^|[._ -])(id|idx|index|row|line|uuid|seed)$", re.IGNORECASE)
+_VERDICT_WORDS = re.compile(
+    "pass|fail|correct|wrong|succe|error|verdict|result|outcome|status|score|grade|reward|solved|match|valid|judg"
+    "|accura|reason|(?<![a-z])(ok|good|bad)(?![a-z])"
+)
+_READ_BY_EVALUATOR = {
+    "agent_tool_called": ("tool_called", "first_tool", "agent_tool_calls"),
+    "agent_max_steps": ("agent_steps", "agent_tool_calls", "trajectory_truncated"),
+    "agent_no_tool_loop": ("repeated_action",),
+    **dict.fromkeys(("hit_rate", "recall", "mrr", "ndcg"), ("relevant_position",)),
+}
+_NEARLY_ALL = 0.9
+_FEW_VALUES = 20
+
+
+def searchable_fields(
+    values: RunValues, sample: Sample, evaluator: Evaluator | None
+) -> tuple[dict[str, Field], dict[str, str]]:
+    """The fields to search, and the reason for each that is left out."""
+    fields, left_out = {}, {}
+    for name in field_names(values):
+        if name in _NEVER:
+            continue
+        field = field_named(values, name)
+        if _is_identifier(name, field):
+            left_out[name] = IDENTIFIER
+        elif _restates(name, field, sample, evaluator):
+            left_out[name] = RESTATES
+        else:
+            fields[name] = field
+    return fields, left_out
+
+
+def _is_identifier(name: str, field: Field) -> bool:
+    if field.kind == "category":
+        return len(field.levels) > max(_FEW_VALUES, np.count_nonzero(field.data >= 0) / 2)
+    if field.kind == "number" and _IDENTIFIER_NAME.search(re.sub("(?<=[a-z])(?=[A-Z])", "_", name)):
+        return len(np.unique(field.data)) > _FEW_VALUES
+    return False
+
+
+def _restates(name: str, field: Field, sample: Sample, evaluator: Evaluator | None) -> bool:
+    """A field that predicts every failure may be the very finding, so it must also be named like a verdict."""
+    if evaluator and name in _READ_BY_EVALUATOR.get(evaluator.type, ()):
+        return True
+    if not name.startswith("metadata.") or field.kind == "tags":
+        return False
+    words = " ".join([name.removeprefix("metadata."), *field.levels[:_FEW_VALUES]]).lower()
+    named = _VERDICT_WORDS.search(words) or (evaluator and evaluator.criterion.lower() in name.lower())
+    return bool(named) and _explained_share(field, sample) >= _NEARLY_ALL
+
+
+def _explained_share(field: Field, sample: Sample) -> float:
+    """Of the variance between cases."""
+    data, centred = field.data[sample.observed], sample.badness[sample.observed] - sample.total / sample.size
+    if field.kind == "number":
+        edges = np.unique(np.sort(data)[:: max(1, len(data) // (5 * _FEW_VALUES))])
+        data = np.searchsorted(edges, data, side="right")
+    sizes, totals = np.bincount(data + 1), np.bincount(data + 1, centred)
+    if field.kind == "number" and sample.binary:
+        before, running = np.cumsum(sizes), np.cumsum(totals)
+        between = (running**2 * sample.size / np.maximum(before * (sample.size - before), 1)).max()
+    else:
+        between = (totals**2 / np.maximum(sizes, 1)).sum()
+    return float(between / (sample.variance * sample.size))

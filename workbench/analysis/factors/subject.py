@@ -1,0 +1,96 @@
+"""What a diagnosis is about: a criterion, its bad direction, and the rule that reads it."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from workbench.analysis.outcomes import Outcome, criterion_outcomes, event_criteria
+from workbench.records.errors import NotFoundError
+from workbench.records.gates import Decision, Gate
+from workbench.records.metrics import GLOBAL, MetricSpec
+from workbench.records.policy import Policy, Rule, State
+from workbench.records.runs import Evaluator, Run
+from workbench.records.values import RunValues
+
+_WORST_FIRST = (State.FAIL, State.INSUFFICIENT_EVIDENCE, State.MANUAL_REVIEW, State.PASS)
+_DIRECT_TYPES = ("rate", "mean", "every_replicate")
+
+
+@dataclass(frozen=True)
+class Subject:
+    evaluator: Evaluator
+    events: frozenset[str]
+    """The run's criteria on which true, or a high score, is bad."""
+    failures: int | None
+    """None for a score."""
+    urgency: int
+    """The place in _WORST_FIRST of the worst rule that rests on the criterion."""
+    decision: Decision | None
+    """The worst of the rules that read this criterion alone."""
+    policy: Policy
+
+    @property
+    def criterion(self) -> str:
+        return self.evaluator.criterion
+
+    @property
+    def event(self) -> bool:
+        return self.criterion in self.events
+
+    @property
+    def rule(self) -> Rule | None:
+        """A published gate may come without its policy, and then the decision says what the rule was."""
+        if (made := self.decision) is None:
+            return None
+        recalled = Rule(
+            made.rule_id,
+            made.metric,
+            made.kind,
+            made.direction,
+            made.threshold,
+            made.max_failures,
+            requires_manual_review="policy_requires_review" in made.reasons,
+        )
+        return next((each for each in self.policy.rules if each.id == made.rule_id), recalled)
+
+    @property
+    def judge_holds(self) -> tuple[str, ...]:
+        return tuple(code for code in (self.decision.reasons if self.decision else ()) if code.startswith("evaluator_"))
+
+
+def subjects_of(values: RunValues, gate: Gate | None) -> list[Subject]:
+    """One for each criterion, in the run's order."""
+    run, policy = values.run, (gate and gate.policy) or Policy()
+    decisions = sorted(gate.decisions if gate else (), key=lambda each: _WORST_FIRST.index(each.state))
+    events = event_criteria(run, decisions)
+    subjects = []
+    for evaluator in run.evaluators:
+        resting = [(each, spec) for each in decisions if (spec := _spec_on(evaluator, each, run))]
+        failures = None
+        if evaluator.value_type == "binary":
+            failures = int(np.count_nonzero(criterion_outcomes(values, evaluator, events) == np.uint8(Outcome.FAILED)))
+        urgency = _WORST_FIRST.index(resting[0][0].state) if resting else len(_WORST_FIRST)
+        decision = next((each for each, spec in resting if _can_be_reread(each, spec)), None)
+        subjects.append(Subject(evaluator, events, failures, urgency, decision, policy))
+    return subjects
+
+
+def choose_subject(subjects: list[Subject], criterion: str | None) -> Subject | None:
+    """The one named; or that behind the worst rule; or that with the most failures. None if the run has none."""
+    if criterion is None:
+        return min(subjects, key=lambda each: (each.failures == 0, each.urgency, -(each.failures or 0)), default=None)
+    for subject in subjects:
+        if subject.criterion == criterion:
+            return subject
+    known = ", ".join(each.criterion for each in subjects) or "none"
+    raise NotFoundError(f'This run has no criterion "{criterion}". Its criteria are: {known}.')
+
+
+def _spec_on(evaluator: Evaluator, decision: Decision, run: Run) -> MetricSpec | None:
+    spec = run.spec(decision.metric)
+    return spec if spec and evaluator.criterion in spec.criteria else None
+
+
+def _can_be_reread(decision: Decision, spec: MetricSpec) -> bool:
+    limited = decision.threshold is not None or decision.max_failures is not None
+    return limited and decision.scope == GLOBAL and spec.type in _DIRECT_TYPES
