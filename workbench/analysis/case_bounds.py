@@ -173,7 +173,7 @@ def _per_case(spec: MetricSpec, values: RunValues, repeats: _Repeats) -> CaseBou
         failed=failed,
         flaky=None if single or failed is None or repeats.bad is None else failed & _any(applies & ~repeats.bad),
         capped=None if repeats.capped is None else _any(repeats.capped),
-        groups=_clusters(values),
+        groups=clusters_of(values),
         time_ordered=values.run.suite.time_ordered,
         repeats=values.run.repeats,
     )
@@ -183,7 +183,7 @@ def _any(flags: Mask) -> Mask:
     return flags[:, 0] if flags.shape[1] == 1 else np.asarray(flags.any(axis=1))
 
 
-def _clusters(values: RunValues) -> NDArray[np.int32] | None:
+def clusters_of(values: RunValues) -> NDArray[np.int32] | None:
     """A case with no group is a cluster of its own."""
     groups = values.groups()
     if groups is None or groups.min(initial=0) >= 0:

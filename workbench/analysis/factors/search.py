@@ -6,7 +6,7 @@ from functools import cache
 import numpy as np
 from msgspec.structs import replace
 
-from workbench.analysis.case_bounds import CaseBounds, _clusters
+from workbench.analysis.case_bounds import CaseBounds, clusters_of
 from workbench.analysis.conditions import matching
 from workbench.analysis.factors.fields import searchable_fields
 from workbench.analysis.factors.folding import MAX_FACTORS, Kept, fold
@@ -42,7 +42,7 @@ def failure_cases(values: RunValues, failure: Floats, eligible: Mask) -> CaseBou
         observed=observed,
         range=(0, 1),
         failed=failed,
-        groups=_clusters(values),
+        groups=clusters_of(values),
         time_ordered=values.run.suite.time_ordered,
     )
 
