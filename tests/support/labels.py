@@ -6,10 +6,10 @@ from uuid import uuid4
 from msgspec.structs import replace
 
 from tests.support.runs import build
-from workbench.analysis.judges import Pair
 from workbench.records.digests import digest
 from workbench.records.labels import SERVED_MODEL, Label
 from workbench.records.runs import Evaluator
+from workbench.records.validations import Pair
 
 RUBRIC = "Pass if the answer is polite."
 

@@ -3,12 +3,13 @@
 from msgspec.structs import replace
 
 from workbench.actions.labelled import Labels, person
-from workbench.analysis.judge_status import Change, JudgeReport, Status, remedy_for
-from workbench.analysis.judges import Pair, Validation, validate
+from workbench.analysis.judge_status import Change, JudgeReport, Status, advice_for
+from workbench.analysis.judges import validate
 from workbench.records.gates import JudgeStanding
 from workbench.records.labels import RegistryEntry, question_of
 from workbench.records.policy import Policy, State
 from workbench.records.runs import Evaluator, Run
+from workbench.records.validations import Pair, Validation
 from workbench.store.attached import find_attached
 from workbench.store.judged import served_models
 from workbench.store.store import Store
@@ -54,7 +55,7 @@ def judge_report(labels: Labels, run: Run, evaluator: Evaluator, policy: Policy)
         labels_on_unseen_answers=len(labels.current(evaluator)) - len(pairs),
         published=published,
     )
-    return replace(report, remedy=remedy_for(report, run, change))
+    return replace(report, advice=advice_for(report, run, change))
 
 
 def _weakest_model(

@@ -8,11 +8,11 @@ from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
 from typing import NamedTuple
 
-from workbench.analysis.judges import Pair
 from workbench.records.cases import Case, Measurement, Observation
 from workbench.records.digests import digest
 from workbench.records.labels import SERVED_MODEL, Label, question_of
 from workbench.records.runs import Evaluator, Run
+from workbench.records.validations import Pair
 from workbench.store.attached import read_attached
 from workbench.store.cases import positions_of, read_cases
 from workbench.store.runs import list_runs

@@ -1,16 +1,19 @@
 """A judge's status, and what to do about it, in plain words."""
 
+import shlex
+from collections.abc import Sequence
 from typing import Literal, TypeAlias
 
 from msgspec import Struct
 
 from workbench.analysis.figures import counted, listed
-from workbench.analysis.judges import AGREEMENT, BIAS, CATCHES, RECOGNISES, Pair, Validation
+from workbench.analysis.sentences import requirement_text
 from workbench.records.digests import short_run_id
-from workbench.records.gates import JudgeStanding
+from workbench.records.gates import Decision, JudgeStanding
 from workbench.records.labels import RegistryEntry
 from workbench.records.policy import State
 from workbench.records.runs import Evaluator, Run
+from workbench.records.validations import AGREEMENT, BIAS, CATCHES, RECOGNISES, Pair, Validation
 
 Status: TypeAlias = Literal["validated", "not_validated", "recalibration_required", "below_policy_bar", "retired"]
 Change: TypeAlias = Literal["rubric", "served model", "version"]
@@ -28,8 +31,21 @@ BAR_WORDS = {
     CATCHES: "catching failures",
     RECOGNISES: "recognising passes",
 }
+BAR_MEANINGS = {
+    AGREEMENT: "How often it gives the verdict that people give.",
+    BIAS: "Its pass rate less people's. Above zero, it is too lenient.",
+    CATCHES: "Of the answers that people failed, how many it failed.",
+    RECOGNISES: "Of the answers that people passed, how many it passed.",
+}
 FIRST_BATCH = 30
 """Cases to label before there is anything to plan from."""
+_LEAST_BATCH, _GREATEST_BATCH = 10, 100
+_WHY_HELD = {
+    "not_validated": " yet: it needs more labels from people",
+    "recalibration_required": " yet: it has changed since it was validated",
+    "below_policy_bar": ": it disagrees with people too often",
+    "retired": ": it has been retired",
+}
 
 
 class JudgeReport(Struct, frozen=True, kw_only=True):
@@ -47,7 +63,27 @@ class JudgeReport(Struct, frozen=True, kw_only=True):
     labels_on_unseen_answers: int
     """Labels under this rubric on answers that were never put to this version of the judge."""
     published: RegistryEntry | None
-    remedy: str | None = None
+    advice: str | None = None
+    """What stands between it and validation."""
+
+    @property
+    def wants_labels(self) -> bool:
+        undecided = self.status in ("not_validated", "recalibration_required")
+        return undecided and self.evaluator.value_type == "binary"
+
+    @property
+    def remedy(self) -> str | None:
+        """The advice, for a reader who is not on the Judges page."""
+        name = short_run_id(self.run_id)
+        if self.wants_labels:
+            return (
+                f"{self.advice} Label from the Judges page (`oloproof ui`) or with "
+                f"`oloproof labels export {name} --criterion {shlex.quote(self.criterion)}`, "
+                f"then run `oloproof gate {name}`."
+            )
+        if self.status == "below_policy_bar":
+            return f"{self.advice} The Judges page (`oloproof ui`) lists them."
+        return self.advice
 
     @property
     def standing(self) -> JudgeStanding:
@@ -55,7 +91,7 @@ class JudgeReport(Struct, frozen=True, kw_only=True):
         return JudgeStanding(self.criterion, holds, self.remedy)
 
 
-def remedy_for(report: JudgeReport, run: Run, change: Change | None) -> str | None:
+def advice_for(report: JudgeReport, run: Run, change: Change | None) -> str | None:
     """`change` is what voided an earlier validation, if one was voided."""
     if report.status == "validated":
         return None
@@ -70,23 +106,18 @@ def remedy_for(report: JudgeReport, run: Run, change: Change | None) -> str | No
     if report.status == "below_policy_bar":
         missed = listed([BAR_WORDS[bar.rule_id] for bar in report.validation.bars if bar.state == State.FAIL])
         return (
-            f"It misses the bar for {missed}, and more labels are unlikely to change that. Read its disagreements "
-            "on the Judges page (`oloproof ui`), change the rubric or the model, and run again."
+            f"It misses the bar for {missed}, and more labels are unlikely to change that. "
+            "Change its rubric or its model in the light of its disagreements with people."
         )
-    name = short_run_id(run.run_id)
-    return (
-        f"{_what_changed(report, change)}{labels_needed(report, run)} Label from the Judges page (`oloproof ui`), "
-        f"or with `oloproof labels export {name} --criterion {report.criterion}`, then run `oloproof gate {name}`."
-        f"{declare}"
-    )
+    return f"{_what_changed(report, change)}{_labels_needed(report, run)}{declare}"
 
 
-def labels_needed(report: JudgeReport, run: Run) -> str:
+def _labels_needed(report: JudgeReport, run: Run) -> str:
     """How many more labels would settle it, or why no number can be given."""
     validation = report.validation
     bars = {bar.rule_id: bar for bar in validation.bars}
     if not validation.labelled_cases:
-        return f"Start with {counted(min(FIRST_BATCH, run.suite.size), 'case')}."
+        return f"It has no labels yet; start with {counted(min(FIRST_BATCH, run.suite.size), 'case')}."
     if more := validation.more_labels:
         text = f"At these rates, about {counted(more, 'more labelled case')} would validate it"
         short = validation.labelled_cases + more > run.suite.size
@@ -116,3 +147,24 @@ def _declaration(evaluator: Evaluator, run: Run) -> str:
     if run.origin == "engine" and evaluator.type == "python":
         return " If it calls no model, add `deterministic: true` to its entry instead."
     return ""
+
+
+def judges_answer(reports: Sequence[JudgeReport]) -> str:
+    """May these judges gate a release? One sentence."""
+    held = [each for each in reports if each.status != "validated"]
+    if not held:
+        subject = f"The judge of {reports[0].criterion} is" if len(reports) == 1 else f"All {len(reports)} judges are"
+        return f"{subject} validated against people's labels, and may gate a release."
+    if len(held) > 1:
+        return f"{len(held)} of {len(reports)} judges may not gate a release."
+    return f"The judge of {held[0].criterion} may not gate a release{_WHY_HELD[held[0].status]}."
+
+
+def next_batch(report: JudgeReport) -> int:
+    """How many cases to label before looking at the judge again."""
+    return min(max(report.validation.more_labels or FIRST_BATCH, _LEAST_BATCH), _GREATEST_BATCH)
+
+
+def bar_requirement(bar: Decision) -> str | None:
+    """None for a measure that the policy sets no bar on."""
+    return None if bar.threshold is None and bar.margin is None else requirement_text(bar)

@@ -11,12 +11,11 @@ from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 import numpy as np
-from msgspec import Struct
 
 from workbench.records.gates import Decision
-from workbench.records.labels import Label
 from workbench.records.metrics import Interval
 from workbench.records.policy import Policy, State
+from workbench.records.validations import AGREEMENT, BIAS, CATCHES, RECOGNISES, Confusion, Pair, Validation
 from workbench.stats.agreement import cohens_kappa
 from workbench.stats.chance import log_evidence_against_chance
 from workbench.stats.means import mean_bounds
@@ -28,40 +27,6 @@ LUCK_ODDS = 1000
 """A judge that ignores the answer gets past the luck check at most once in this many, whenever people stop."""
 MOST_LABELS = 10_000
 """The most labelled cases worth planning for."""
-
-AGREEMENT, BIAS, CATCHES, RECOGNISES = "agreement", "bias", "catches_failures", "recognises_passes"
-
-
-class Pair(Struct, frozen=True):
-    """A person's label beside the judge's verdict on the same answer; None where the judge gave none."""
-
-    label: Label
-    verdict: bool | None
-    rationale: str | None = None
-
-
-class Confusion(Struct, frozen=True):
-    """Counts of labels. `judge_only` were passed by the judge and failed by the person."""
-
-    both_pass: int = 0
-    both_fail: int = 0
-    judge_only: int = 0
-    human_only: int = 0
-    unjudged: int = 0
-
-
-class Validation(Struct, frozen=True, kw_only=True):
-    state: State
-    """PASS when every bar is met, FAIL when one is shown to be missed."""
-    bars: tuple[Decision, ...]
-    """A measure that the policy sets no bar on has neither threshold nor margin."""
-    beyond_luck: bool | None
-    """None when the policy drops the default bars."""
-    confusion: Confusion
-    kappa: float | None
-    labelled_cases: int
-    more_labels: int | None = None
-    """Further cases to label for every bar to be met, if the rates held. None if no number would do."""
 
 
 class _Tally(NamedTuple):

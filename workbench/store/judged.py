@@ -1,6 +1,8 @@
-"""What a judge's stored verdicts say about the judge itself."""
+"""The models behind a judge's stored verdicts, and the writing of labels."""
 
-from workbench.records.labels import SERVED_MODEL
+from collections.abc import Sequence
+
+from workbench.records.labels import SERVED_MODEL, Label
 from workbench.records.runs import Run
 from workbench.store.cases import key_range
 from workbench.store.store import Store
@@ -17,3 +19,11 @@ def served_models(store: Store, run: Run, criterion: str) -> list[str | None]:
         (*key_range(home.run_key), criterion),
     )
     return sorted((model for (model,) in rows), key=str)
+
+
+def put_labels(store: Store, labels: Sequence[Label]) -> None:
+    """All or none, and on the disk before this returns: a person's verdict cannot be recomputed."""
+    store.writer.db.rows("PRAGMA synchronous = FULL")
+    with store.writer.transaction():
+        for label in labels:
+            store.writer.put(label)

@@ -1,0 +1,201 @@
+"""Labelling a run's answers: in a random order that nobody chooses, and blind to the judge."""
+
+import getpass
+import subprocess
+from collections.abc import Iterator
+from contextlib import suppress
+from datetime import UTC, datetime
+from itertools import chain, islice
+from pathlib import Path
+
+import numpy as np
+from msgspec import Struct
+from numpy.typing import NDArray
+
+from workbench.actions.labelled import Answer, Labels, answer_of, person
+from workbench.analysis.figures import listed
+from workbench.records.digests import digest, short_digest, short_run_id
+from workbench.records.errors import NotFoundError, UsageError
+from workbench.records.jsontext import Json
+from workbench.records.labels import Label, rubric_of
+from workbench.records.runs import Evaluator, Run
+from workbench.records.values import EXCLUDED, OK, Positions
+from workbench.store.cases import read_cases
+from workbench.store.judged import put_labels
+from workbench.store.runs import read_values
+from workbench.store.store import Store
+
+MAX_NAME_LENGTH = 200
+MAX_NOTE_LENGTH = 10_000
+
+
+class BlindAnswer(Struct, frozen=True):
+    """All that a labeller sees of a case. It holds nothing of any evaluator's."""
+
+    ticket: str
+    """Names the answer: its place in the run, and a digest of what was shown."""
+    case_id: str
+    repeat: int
+    input: Json
+    expected: Json
+    output: Json
+
+
+class Desk(Struct, frozen=True, kw_only=True):
+    """Where one person stands in labelling one run."""
+
+    run_id: str
+    criterion: str
+    rubric: str | None
+    labeller: str
+    answers: int
+    labelled: int
+    """Cases of this run whose answer anybody has labelled under this rubric."""
+    next: BlindAnswer | None
+    second_opinion: bool
+    """Whether somebody else has labelled the next answer already."""
+    last: Label | None
+    """What undo would take back."""
+
+
+def judge_named(run: Run, criterion: str | None) -> Evaluator:
+    """The pass-or-fail judge to label for. Its criterion may be left out where the run has only one."""
+    judges = {each.criterion: each for each in run.evaluators if each.judge}
+    name = short_run_id(run.run_id)
+    if not judges:
+        raise UsageError(f"Run {name} has no judge, so there is nothing for labels to validate.")
+    if not criterion and len(judges) == 1:
+        (criterion,) = judges
+    if criterion not in judges:
+        problem = f'has no judged criterion "{criterion}"' if criterion else "has several judged criteria"
+        raise UsageError(f"Run {name} {problem}. Name one of: {listed(list(judges))}.")
+    if judges[criterion].value_type != "binary":
+        raise UsageError(f"{criterion} is a score, and labels are pass or fail. Have the judge give pass or fail.")
+    return judges[criterion]
+
+
+def default_labeller(project: Path) -> str:
+    """Git's user, or else the account's."""
+    with suppress(OSError, subprocess.SubprocessError):
+        found = subprocess.run(["git", "config", "user.name"], cwd=project, capture_output=True, timeout=5, check=True)
+        if name := found.stdout.decode(errors="replace").strip():
+            return name
+    with suppress(OSError, KeyError):
+        return getpass.getuser()
+    return "anonymous"
+
+
+def open_desk(store: Store, run: Run, judge: Evaluator, labeller: str) -> Desk:
+    labels = Labels(store)
+    current = labels.current(judge)
+    mine = [each for each in current if person(each.label.labelled_by) == person(labeller)]
+    done, done_by_me = ({each.answer_key for each in group} for group in (current, mine))
+    here = labels.answers(run, list({each.label.case_id for each in current}))
+    slots = _sample_order(store, run, judge)
+    waiting = chain(_unlabelled(store, run, slots, done), _unlabelled(store, run, slots, done_by_me))
+    upcoming = next(waiting, None)
+    undoable = [each.label for each in mine if each.label.run_id == run.run_id and _is_ours(each.label)]
+    return Desk(
+        run_id=run.run_id,
+        criterion=judge.criterion,
+        rubric=rubric_of(judge),
+        labeller=labeller,
+        answers=len(slots),
+        labelled=len({each.case.id for each in here if each.key in done}),
+        next=blind(run, upcoming) if upcoming else None,
+        second_opinion=upcoming is not None and upcoming.key in done,
+        last=max(reversed(undoable), key=lambda each: each.labelled_at, default=None),
+    )
+
+
+def draw_sample(store: Store, run: Run, judge: Evaluator, size: int) -> list[BlindAnswer]:
+    """The next answers that nobody has labelled, in the order that the labelling page shows them."""
+    done = {each.answer_key for each in Labels(store).current(judge)}
+    return [blind(run, each) for each in islice(_unlabelled(store, run, _sample_order(store, run, judge), done), size)]
+
+
+def answer_for(store: Store, run: Run, ticket: str) -> BlindAnswer:
+    """The answer that a ticket was issued for, if the run holds that very answer."""
+    slot = ticket.removeprefix("a").partition("-")[0]
+    if slot.isdecimal() and len(slot) < 12 and int(slot) < run.suite.size * run.repeats:
+        for answer in _answers(store, run, np.array([int(slot)])):
+            if (found := blind(run, answer)).ticket == ticket:
+                return found
+    raise UsageError(f'Run {short_run_id(run.run_id)} has no answer "{ticket}".')
+
+
+def new_label(run: Run, judge: Evaluator, answer: BlindAnswer, *, passed: bool, by: str, note: str = "") -> Label:
+    """It replaces the same person's earlier label on this answer."""
+    if not 0 < len(by.strip()) <= MAX_NAME_LENGTH:
+        raise UsageError(f"A labeller needs a name of 1 to {MAX_NAME_LENGTH} characters.")
+    if len(note) > MAX_NOTE_LENGTH:
+        raise UsageError(f"A note holds at most {MAX_NOTE_LENGTH:,} characters. Shorten it.")
+    return Label(
+        id=_label_id(run.run_id, judge.criterion, answer.case_id, answer.repeat, by),
+        run_id=run.run_id,
+        case_id=answer.case_id,
+        repeat=answer.repeat,
+        criterion=judge.criterion,
+        passed=passed,
+        labelled_by=by.strip(),
+        labelled_at=datetime.now(UTC),
+        note=note.strip() or None,
+    )
+
+
+def give_label(store: Store, run: Run, judge: Evaluator, ticket: str, *, passed: bool, by: str, note: str) -> None:
+    put_labels(store, [new_label(run, judge, answer_for(store, run, ticket), passed=passed, by=by, note=note)])
+
+
+def undo_label(store: Store, run: Run, judge: Evaluator, labeller: str, label_id: str) -> None:
+    """Only the person's newest label, so that a form sent twice takes back no more than one."""
+    last = open_desk(store, run, judge, labeller).last
+    if last is None or last.id != label_id:
+        raise NotFoundError("That label is no longer your newest, so nothing was undone. Open the page again.")
+    store.writer.remove(Label, last.id)
+
+
+def blind(run: Run, answer: Answer) -> BlindAnswer:
+    case, seen = answer.case, answer.observation
+    ticket = f"a{seen.position * run.repeats + seen.repeat}-{short_digest(answer.key)}"
+    return BlindAnswer(ticket, case.id, seen.repeat, case.input, case.expected, seen.output)
+
+
+def _label_id(run_id: str, criterion: str, case_id: str, repeat: int, by: str) -> str:
+    return digest("label", [run_id, criterion, case_id, repeat, person(by)])
+
+
+def _is_ours(label: Label) -> bool:
+    """The published engine's labels are in a store that we only read."""
+    return label.id == _label_id(label.run_id, label.criterion, label.case_id, label.repeat, label.labelled_by)
+
+
+def _sample_order(store: Store, run: Run, judge: Evaluator) -> Positions:
+    """One answered repeat of each case, shuffled by the run's stored id. Verdicts play no part in it."""
+    values = read_values(store, run)
+    answered = (values.status() == OK) & (values.state(judge.criterion) != EXCLUDED)
+    seed = int(short_digest(digest("label order", [run.run_id, judge.criterion])), 16)
+    cases = np.flatnonzero(answered.any(axis=1))
+    cases = cases[np.argsort(_scrambled(cases, seed))]
+    slots = cases[:, None] * run.repeats + np.arange(run.repeats)
+    repeats = np.where(answered[cases], _scrambled(slots, seed << 1), 0).argmax(axis=1)
+    return cases * run.repeats + repeats
+
+
+def _scrambled(numbers: Positions, seed: int) -> NDArray[np.uint64]:
+    """SplitMix64 (Steele, Lea and Flood, 2014). NumPy's own shuffles may change between releases."""
+    mixed = numbers.astype(np.uint64) * np.uint64(0x9E3779B97F4A7C15) + np.uint64(seed)
+    mixed = (mixed ^ mixed >> np.uint64(30)) * np.uint64(0xBF58476D1CE4E5B9)
+    mixed = (mixed ^ mixed >> np.uint64(27)) * np.uint64(0x94D049BB133111EB)
+    return mixed ^ mixed >> np.uint64(31)
+
+
+def _unlabelled(store: Store, run: Run, slots: Positions, done: set[str]) -> Iterator[Answer]:
+    return (answer for answer in _answers(store, run, slots) if answer.key not in done)
+
+
+def _answers(store: Store, run: Run, slots: Positions) -> Iterator[Answer]:
+    for slot, record in zip(slots, read_cases(store, run, slots // run.repeats), strict=True):
+        for observation in record.observations:
+            if observation.repeat == slot % run.repeats and observation.status == "OK":
+                yield answer_of(run, record.case, observation)

@@ -1,0 +1,89 @@
+"""`oloproof labels`: people's verdicts on a judge's cases, through a spreadsheet."""
+
+from pathlib import Path
+
+import click
+
+from workbench.cli.options import config_option, json_option
+from workbench.cli.output import print_json, print_table, say
+
+
+@click.group("labels")
+def command() -> None:
+    """Export a blind sample for people to label, and import their verdicts.
+
+    A judge gates only once its verdicts match these labels. `oloproof ui` has a page for labelling too.
+    """
+
+
+@command.command("export")
+@click.argument("run_name", metavar="RUN")
+@click.option("--criterion", help="The judged criterion. Needed only if the run has several.")
+@click.option("--sample", type=click.IntRange(min=1), default=50, show_default=True, help="How many cases.")
+@click.option(
+    "--out",
+    "--output",
+    type=click.Path(dir_okay=False, path_type=Path),
+    default="labels.csv",
+    show_default=True,
+    help="The CSV file to create.",
+)
+@config_option
+@json_option
+def export(run_name: str, criterion: str | None, sample: int, out: Path, config: Path | None, as_json: bool) -> None:
+    """Write a random sample of unlabelled answers, without the judge's verdicts."""
+    from workbench.actions.label_sheets import export_sheet
+    from workbench.actions.labelling import judge_named
+    from workbench.actions.opening import open_store
+    from workbench.analysis.figures import counted
+    from workbench.store.runs import find_run
+
+    with open_store(config) as store:
+        run = find_run(store, run_name)
+        exported = export_sheet(store, run, judge_named(run, criterion), sample, out)
+    if as_json:
+        print_json(exported)
+        return
+    say(f"Wrote {counted(exported.cases, 'case')} to {out}, in random order and without the judge's verdicts.")
+    say(f"Write pass or fail in its `passed` column from the top down, then run `oloproof labels import {out}`.")
+
+
+@command.command("import")
+@click.argument("file", type=click.Path(dir_okay=False, path_type=Path))
+@click.option("--by", help="Who labelled the rows whose labelled_by is empty. By default, your Git or account name.")
+@config_option
+@json_option
+def import_(file: Path, by: str | None, config: Path | None, as_json: bool) -> None:
+    """Store the verdicts of a filled-in sheet: all of them, or none."""
+    from workbench.actions.judge_overview import judge_cards
+    from workbench.actions.label_sheets import import_sheet
+    from workbench.actions.labelling import default_labeller
+    from workbench.actions.opening import open_store
+    from workbench.analysis.figures import counted, estimate_text, interval_text
+    from workbench.analysis.judge_status import BAR_WORDS, bar_requirement, judges_answer
+    from workbench.analysis.sentences import STATE_WORDS
+    from workbench.records.digests import short_run_id
+    from workbench.store.runs import find_run
+
+    with open_store(config) as store:
+        imported = import_sheet(store, file, by or default_labeller(store.paths.root))
+        reports = [
+            card.report
+            for run_id, criterion in imported.judges
+            for card in judge_cards(store, find_run(store, run_id))
+            if card.report.criterion == criterion
+        ]
+    if as_json:
+        print_json({"labels": imported.labels, "left_blank": imported.left_blank, "judges": reports})
+        return
+    blank = f", and passed over {counted(imported.left_blank, 'row')} without a verdict" if imported.left_blank else ""
+    say(f"Stored {counted(imported.labels, 'label')}{blank}.")
+    for report in reports:
+        say(f"\n{judges_answer([report])}", "bold")
+        rows = []
+        for bar in report.validation.bars:
+            signed, asked = bar.kind == "equivalence", bar_requirement(bar)
+            figures = estimate_text(bar, signed=signed), interval_text(bar, signed=signed)
+            rows.append((BAR_WORDS[bar.rule_id], *figures, asked or "none", STATE_WORDS[bar.state] if asked else ""))
+        print_table(("Measure", ">Estimate", "Interval", "Bar", ""), rows)
+        say(report.remedy or f"Decide the run again with `oloproof gate {short_run_id(report.run_id)}`.")

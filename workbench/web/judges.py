@@ -1,0 +1,41 @@
+"""The Judges page: may each judge gate a release, and if not, what would settle it?"""
+
+from flask import Blueprint, redirect, url_for
+from werkzeug import Response
+
+from workbench.analysis import judge_status
+from workbench.store.runs import find_run
+from workbench.web import arguments
+from workbench.web.pages import as_json, page, render, store, wants_json
+
+blueprint = Blueprint("judges", __name__)
+
+_CELLS = {"": None, "judge_only": True, "human_only": False}
+"""The disagreements to list, by the judge's verdict."""
+
+
+@page(blueprint, "/judges")
+def index() -> Response:
+    from workbench.actions.judge_overview import judge_cards
+
+    name = arguments.text("run")
+    cards = judge_cards(store(), find_run(store(), name) if name else None)
+    reports = [card.report for card in cards]
+    if wants_json():
+        return as_json({"judges": reports})
+    return render(
+        "judges/index.html",
+        cards=cards,
+        answer=judge_status.judges_answer(reports) if reports else None,
+        words=judge_status,
+        one_run=bool(name),
+        verdict=_CELLS[arguments.choice("cell", list(filter(None, _CELLS)))],
+    )
+
+
+@blueprint.post("/runs/<name>/decide")
+def decide(name: str) -> Response:
+    from workbench.actions.judge_overview import decide_again
+
+    gate = decide_again(store(), find_run(store(), name))
+    return redirect(url_for("run.show", name=gate.run_id), 303)
