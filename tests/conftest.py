@@ -6,6 +6,8 @@ from hypothesis import settings
 from workbench.store.paths import Paths
 from workbench.store.store import Store
 
+pytest_plugins = ["tests.support.browser", "tests.support.peer"]
+
 SHARED = Path(__file__).resolve().parents[2] / "shared"
 
 settings.register_profile("quick", derandomize=True, deadline=None, database=None, max_examples=60)

@@ -37,7 +37,7 @@ def repeat_outcomes(values: RunValues, evaluator: Evaluator, events: frozenset[s
     status, state = values.status(), values.state(evaluator.criterion)
     if evaluator.value_type == "binary":
         bad = values.value(evaluator.criterion) == float(evaluator.criterion in events)
-        outcomes = np.uint8(Outcome.PASSED) + bad * np.uint8(Outcome.FAILED - Outcome.PASSED)
+        outcomes: Codes = np.uint8(Outcome.PASSED) + bad * np.uint8(Outcome.FAILED - Outcome.PASSED)
     else:
         outcomes = np.full(status.shape, Outcome.SCORED, np.uint8)
     outcomes[state == ABSENT] = Outcome.NOT_RUN

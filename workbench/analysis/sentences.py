@@ -1,5 +1,7 @@
 """Decisions and runs in plain words, the same in the terminal and on every page."""
 
+from datetime import datetime
+
 from workbench.analysis.figures import bound_texts, counted, exact_figure, interval_text, listed, marks_of
 from workbench.records.gates import Decision, Gate, Plan
 from workbench.records.policy import COMPARISON_KINDS, State
@@ -59,7 +61,24 @@ def status_word(run: Run) -> str:
     """What happened to the run. Never a judgement of the system."""
     if run.status == "RUNNING" and run.silent_since:
         return "Silent"
-    return _STATUS_WORDS.get(run.status) or in_words(run.status)
+    return status_name(run.status)
+
+
+def status_name(status: str) -> str:
+    return _STATUS_WORDS.get(status) or in_words(status)
+
+
+def time_text(moment: datetime) -> str:
+    """Every time is given in this machine's zone, and says so."""
+    return moment.astimezone().strftime("%Y-%m-%d %H:%M %Z")
+
+
+def outcomes_text(counts: dict[str, int]) -> str:
+    """`Of 80 cases, 10 failed, 2 errored and 68 passed.`"""
+    found = {name: number for name, number in counts.items() if number and name != "flaky"}
+    verbs = {"not_run": "did not run", "excluded": "did not apply", "scored": "got a score"}
+    parts = [f"{number:,} {verbs.get(name, name)}" for name, number in found.items()]
+    return f"Of {counted(sum(found.values()), 'case')}, {listed(parts)}." if found else "No case matches."
 
 
 def in_words(code: str) -> str:

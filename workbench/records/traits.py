@@ -16,7 +16,7 @@ def traits_of(artifacts: tuple[Artifact, ...], expected: Json) -> Traits:
     if context := payloads.get("context/v1"):
         cut = any(item.get("reason") == "token_budget" for item in objects(context, "dropped"))
         traits["context_truncated"] = as_label(cut)
-    if (retrieval := payloads.get("retrieval/v1")) and (relevant := _relevant_documents(expected)):
+    if (retrieval := payloads.get("retrieval/v1")) and (relevant := relevant_documents(expected)):
         traits["relevant_position"] = _relevant_position(relevant, retrieval, context)
     if trajectory := payloads.get("agent_trajectory/v1"):
         traits |= _trajectory_traits(trajectory)
@@ -29,7 +29,7 @@ def objects(payload: Json, key: str) -> list[dict[str, Json]]:
     return [item for item in items if isinstance(item, dict)] if isinstance(items, list) else []
 
 
-def _relevant_documents(expected: Json) -> set[str]:
+def relevant_documents(expected: Json) -> set[str]:
     return {as_label(item.get("doc_id")) for item in objects(expected, "relevant") if item.get("grade") != 0}
 
 

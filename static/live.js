@@ -1,0 +1,104 @@
+// Keeps the page current, and makes links and forms marked `data-quick` update it in place.
+// Either way the whole page is fetched and htmx morphs it, so scroll, focus and typed text stay.
+(() => {
+  const POLL_MS = 500;
+  const TYPING_PAUSE_MS = 60;
+  const pollUrl = document.currentScript.dataset.poll;
+  const page = () => document.getElementById("page");
+  let pending = null;
+  let typing = null;
+
+  async function show(url, { history: step, request = {}, resetForms = false } = {}) {
+    pending?.abort();
+    const mine = (pending = new AbortController());
+    try {
+      const response = await fetch(url, { ...request, signal: mine.signal });
+      const text = await response.text();
+      if (mine.signal.aborted) return;
+      if (!response.headers.get("Content-Type")?.startsWith("text/html")) throw new Error("not a page");
+      if (step && (!request.method || response.redirected)) {
+        history[response.url === location.href ? "replaceState" : step](null, "", response.url);
+      }
+      await htmx.swap({ text, sourceElement: page(), target: page(), select: "#page", swap: "outerMorph" });
+      // A refused form has no address of its own, so a refresh would wipe its message.
+      if (request.method && !response.redirected) delete page().dataset.revision;
+      if (resetForms) document.querySelectorAll("form[data-quick]").forEach((form) => form.reset());
+      document.dispatchEvent(new Event("page:shown"));
+    } catch {
+      if (!mine.signal.aborted) setOffline(true);
+    } finally {
+      if (pending === mine) pending = null;
+    }
+  }
+
+  function setOffline(offline) {
+    const badge = document.getElementById("offline");
+    if (badge) badge.textContent = offline ? "Disconnected. Retrying…" : "";
+  }
+
+  async function poll() {
+    try {
+      if (page().dataset.revision) {
+        const response = await fetch(pollUrl);
+        const revision = await response.text();
+        setOffline(response.status === 401 || response.status === 502);
+        const stale = response.ok && revision !== page().dataset.revision;
+        if (stale && !pending && !typing) await show(location.href);
+      }
+    } catch {
+      setOffline(true);
+    }
+    setTimeout(poll, document.hidden ? 4 * POLL_MS : POLL_MS);
+  }
+
+  function submit(form, submitter, step) {
+    const data = new FormData(form, submitter);
+    const url = new URL(submitter?.getAttribute("formaction") ?? form.getAttribute("action") ?? "", location.href);
+    if (form.getAttribute("method") === "post") {
+      // A second press must not abort a write whose answer has not arrived.
+      if (form.ariaBusy) return;
+      form.ariaBusy = "true";
+      const request = { method: "POST", body: data };
+      return show(url, { history: step, request, resetForms: true }).finally(() => (form.ariaBusy = null));
+    }
+    url.search = new URLSearchParams([...data].filter(([name, value]) => value !== "" || name === "value"));
+    return show(url, { history: step });
+  }
+
+  document.addEventListener("click", async (event) => {
+    const link = event.target.closest("a[data-quick]");
+    if (!link || event.button || event.metaKey || event.ctrlKey || event.shiftKey || event.altKey) return;
+    event.preventDefault();
+    const toTop = link.dataset.quick === "top";
+    await show(link.href, { history: "pushState", resetForms: true });
+    if (toTop) document.querySelector("[data-list]")?.scrollIntoView({ block: "start" });
+  });
+
+  document.addEventListener("submit", (event) => {
+    if (!event.target.matches("[data-quick]")) return;
+    event.preventDefault();
+    submit(event.target, event.submitter, "pushState");
+  });
+
+  document.addEventListener("input", (event) => {
+    const form = event.target.form;
+    if (form?.dataset.quick !== "auto" || !form.checkValidity()) return;
+    // Typing or dragging in one field makes one step of history, not one per key.
+    const gradual = event.target.matches("input:not([type=checkbox], [type=radio])");
+    const step = gradual && form.lastEdited === event.target ? "replaceState" : "pushState";
+    clearTimeout(typing);
+    typing = setTimeout(() => {
+      typing = null;
+      form.lastEdited = event.target;
+      submit(form, null, step);
+    }, gradual && event.inputType !== "insertFromPaste" ? TYPING_PAUSE_MS : 0);
+  });
+
+  let shownUrl = location.href.split("#")[0];
+  document.addEventListener("page:shown", () => (shownUrl = location.href.split("#")[0]));
+  addEventListener("popstate", () => {
+    if (location.href.split("#")[0] !== shownUrl) show(location.href, { resetForms: true });
+  });
+  document.documentElement.classList.add("scripted");
+  setTimeout(poll, POLL_MS);
+})();

@@ -1,0 +1,41 @@
+"""`oloproof ui`."""
+
+from pathlib import Path
+
+import click
+
+from workbench.cli.options import browser_option, port_option
+
+
+@click.command("ui")
+@click.argument("directory", metavar="[DIR]", required=False, type=click.Path(file_okay=False, path_type=Path))
+@port_option
+@browser_option
+@click.option("--no-token", is_flag=True, help="Let in every account on this machine. For loopback only.")
+@click.option("--host", default="127.0.0.1", show_default=True, help="The address to listen on.")
+@click.option(
+    "--allow-host", "hosts", metavar="NAME", multiple=True, help="Another name to answer to, such as a proxy's."
+)
+@click.option("--base-path", metavar="PATH", default="", help="The sub-path under which a proxy serves it.")
+def command(
+    directory: Path | None,
+    port: int | None,
+    no_browser: bool,
+    no_token: bool,
+    host: str,
+    hosts: tuple[str, ...],
+    base_path: str,
+) -> None:
+    """Open the workbench on the project in DIR, or on the nearest one going up.
+
+    It shows the runs in .oloproof/, ours and the published engine's, and keeps them current.
+    """
+    from workbench.actions.watching import keep_current
+    from workbench.store.paths import find_project
+
+    paths = find_project(directory)
+    with keep_current(paths):
+        # Imported here, so that the store is read while Flask loads.
+        from workbench.cli.serving import Serving, serve_workbench
+
+        serve_workbench(paths, Serving(port, not no_browser, not no_token, host, hosts, base_path))

@@ -1,0 +1,24 @@
+"""Addresses of the cases behind a count."""
+
+from collections.abc import Iterable
+from urllib.parse import urlencode
+
+from flask import url_for
+
+from workbench.records.conditions import Condition
+from workbench.records.metrics import Metric
+
+
+def cases_url(run_id: str, conditions: Iterable[Condition] = (), **filters: object) -> str:
+    """`filters` are the Cases page's arguments: outcome, criterion, metric, slice, q, case and the rest."""
+    pairs = [(name, value) for name, value in filters.items() if value is not None]
+    for condition in conditions:
+        pairs += [("field", condition.field), ("value", condition.value)]
+    path = url_for("cases.index", name=run_id)
+    return f"{path}?{urlencode(pairs)}" if pairs else path
+
+
+def metric_cases_url(run_id: str, metric: Metric, count: str | None = None) -> str:
+    """The cases in a metric's scope: all, or those that it counts as eligible, observed, missing or excluded."""
+    scope = metric.scope.removeprefix("slice/") if metric.scope.startswith("slice/") else None
+    return cases_url(run_id, metric=metric.metric if count else None, count=count, slice=scope)

@@ -1,0 +1,70 @@
+"""The filters and functions that templates use, so that they hold no arithmetic or wording of their own."""
+
+import re
+from functools import partial
+
+from jinja2 import Environment, StrictUndefined
+from markupsafe import Markup, escape
+
+from workbench.analysis import figures, sentences
+from workbench.records.digests import short_digest, short_run_id
+from workbench.records.jsontext import as_label, as_text, preview, to_json
+from workbench.records.policy import State
+from workbench.web import bars, charts, links
+
+# Characters that a browser would hide, or that would reorder the text around them.
+_INVISIBLE = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
+
+
+def configure(environment: Environment) -> None:
+    environment.undefined = StrictUndefined
+    environment.trim_blocks = environment.lstrip_blocks = True
+    environment.filters.update(
+        text=shown_exactly,
+        prose=prose,
+        when=sentences.time_text,
+        n="{:,}".format,
+        json=to_json,
+        as_text=as_text,
+        as_label=as_label,
+        preview=preview,
+        short_id=short_run_id,
+        short_digest=short_digest,
+        figure=figures.figure,
+        exact_figure=figures.exact_figure,
+        estimate=figures.estimate_text,
+        interval=figures.interval_text,
+        level=figures.level_text,
+        denominator=figures.denominator_text,
+        counted=figures.counted,
+        share=partial(figures.figure, unit="rate"),
+        in_words=sentences.in_words,
+        status_word=sentences.status_word,
+        status_name=sentences.status_name,
+        requirement=sentences.requirement_text,
+        reason=sentences.reason_text,
+        next_step=sentences.next_step_text,
+    )
+    environment.globals.update(
+        STATES=tuple(State),
+        STATE_WORDS=sentences.STATE_WORDS,
+        STATE_GLYPHS=sentences.STATE_GLYPHS,
+        outcomes_text=sentences.outcomes_text,
+        run_answer=sentences.run_answer,
+        WHOLE_RATE=bars.Axis(0, 1),
+        rule_plot=charts.rule_plot,
+        bar_of=bars.bar_of,
+        axis_of=bars.axis_of,
+        cases_url=links.cases_url,
+        metric_cases_url=links.metric_cases_url,
+    )
+
+
+def shown_exactly(text: object) -> Markup:
+    """A user's text, escaped, with control characters spelled out."""
+    return Markup(_INVISIBLE.sub(lambda match: f'<span class="control">U+{ord(match[0]):04X}</span>', escape(text)))
+
+
+def prose(sentence: str) -> Markup:
+    """One of our sentences, with its `backticks` set as code."""
+    return Markup(re.sub(r"`([^`\n]+)`", r"<code>\1</code>", shown_exactly(sentence)))

@@ -1,0 +1,161 @@
+"""Is it getting better? One metric's interval across runs, against the threshold that each was held to."""
+
+from collections import Counter
+from dataclasses import dataclass
+from itertools import groupby, pairwise
+
+from flask import url_for
+
+from workbench.actions.run_list import Gated
+from workbench.analysis.sentences import STATE_WORDS, requirement_text, time_text
+from workbench.records.gates import Decision
+from workbench.records.metrics import Metric
+from workbench.records.policy import State
+from workbench.records.runs import Run
+from workbench.web import charts
+from workbench.web.charts import Figure
+
+RUNS_DRAWN = 100
+_TICKS = 8
+
+
+@dataclass(frozen=True)
+class _Point:
+    x: int
+    run: Run
+    metric: Metric
+
+    @property
+    def state(self) -> State | None:
+        return self.metric.state if isinstance(self.metric, Decision) else None
+
+    @property
+    def threshold(self) -> float | None:
+        return self.metric.threshold if isinstance(self.metric, Decision) else None
+
+
+def trend_metrics(runs: list[Gated]) -> list[str]:
+    """The metrics that recent runs share, those with rules first."""
+    recent = runs[:RUNS_DRAWN]
+    seen = Counter(each.metric for run, _ in recent for each in run.metrics if each.estimate is not None)
+    ruled = [each.metric for _, gate in recent if gate for each in gate.decisions]
+    return [name for name in dict.fromkeys([*ruled, *seen]) if seen[name] > 1]
+
+
+def trend_plot(runs: list[Gated], name: str) -> Figure:
+    readings = [(pair[0], metric) for pair in runs if (metric := _reading(pair, name))][:RUNS_DRAWN]
+    points = [_Point(x, run, metric) for x, (run, metric) in enumerate(reversed(readings))]
+    breaks = [after.x - 0.5 for before, after in pairwise(points) if before.run.suite.digest != after.run.suite.digest]
+    ticks = points[:: -(-len(points) // _TICKS)]
+    return charts.figure(
+        [*_lines(points), _thresholds(points), *_intervals(points)],
+        xaxis=charts.axis(
+            tickvals=[each.x for each in ticks],
+            ticktext=[charts.label(_short_name(each.run, points), 22) for each in ticks],
+            range=[-0.6, len(points) - 0.4],
+            showgrid=False,
+        ),
+        yaxis=charts.axis(points[-1].metric.unit, nticks=6),
+        shapes=[
+            {
+                "type": "line",
+                "x0": x,
+                "x1": x,
+                "yref": "paper",
+                "y0": 0,
+                "y1": 1,
+                "line": {"color": "var(--ink-soft)", "width": 1, "dash": "dot"},
+            }
+            for x in breaks
+        ],
+        annotations=[
+            {
+                "x": x,
+                "y": 1,
+                "yref": "paper",
+                "xanchor": "left",
+                "yanchor": "bottom",
+                "showarrow": False,
+                "text": "suite changed",
+                "font": {"size": 11},
+            }
+            for x in (breaks if len(breaks) <= 4 else [])
+        ],
+        margin={"l": 8, "r": 8, "t": 18, "b": 8},
+        uirevision=name,
+    )
+
+
+def _reading(pair: Gated, name: str) -> Metric | None:
+    """The numbers that the newest gate rests on, which can differ from those that the run ended with."""
+    run, gate = pair
+    decided = [each for each in (gate.decisions if gate else ()) if each.kind == "interval_threshold"]
+    found = (each for each in (*decided, *run.metrics) if each.metric == name and each.estimate is not None)
+    return next(found, None) if run.completeness == "COMPLETE" else None
+
+
+def _short_name(run: Run, points: list[_Point]) -> str:
+    if len({each.run.system.name for each in points}) == 1:
+        return run.system.version or run.system.name
+    return f"{run.system.name} {run.system.version or ''}".strip()
+
+
+def _lines(points: list[_Point]) -> list[Figure]:
+    """A line joins the runs of one system for as long as its suite stays the same."""
+    by_system = sorted(points, key=lambda each: each.run.system.name)
+    xs: list[int | None] = []
+    ys: list[float | None] = []
+    for _, group in groupby(by_system, lambda each: (each.run.system.name, each.run.suite.digest)):
+        stretch = list(group)
+        xs += [*(each.x for each in stretch), None]
+        ys += [*(each.metric.estimate for each in stretch), None]
+    return [{"x": xs, "y": ys, "mode": "lines", "line": {"color": "var(--line)", "width": 1.5}, "hoverinfo": "skip"}]
+
+
+def _thresholds(points: list[_Point]) -> Figure:
+    xs: list[float | None] = []
+    ys: list[float | None] = []
+    for threshold, group in groupby(points, lambda each: each.threshold):
+        stretch = list(group)
+        xs += [stretch[0].x - 0.5, stretch[-1].x + 0.5, None]
+        ys += [threshold, threshold, None]
+    return {
+        "x": xs,
+        "y": ys,
+        "mode": "lines",
+        "line": {"color": "var(--ink)", "width": 1.25, "dash": "dash"},
+        "hoverinfo": "skip",
+    }
+
+
+def _intervals(points: list[_Point]) -> list[Figure]:
+    traces = []
+    for state in (*State, None):
+        if not (own := [each for each in points if each.state == state]):
+            continue
+        colour = charts.STATE_COLOURS[state] if state else "var(--ink-soft)"
+        traces.append(
+            {
+                "x": [each.x for each in own],
+                "y": [each.metric.estimate for each in own],
+                "error_y": charts.error_bars([each.metric for each in own], colour),
+                "mode": "markers",
+                "marker": {
+                    "color": colour,
+                    "size": 9 if len(points) < 40 else 6,
+                    "symbol": charts.STATE_SYMBOLS[state] if state else "square",
+                },
+                "hovertext": [_hover(each) for each in own],
+                "hoverinfo": "text",
+                "customdata": [url_for("run.show", name=each.run.run_id) for each in own],
+            }
+        )
+    return traces
+
+
+def _hover(point: _Point) -> str:
+    system = charts.label(f"{point.run.system.name} {point.run.system.version or ''}")
+    lines = [f"<b>{system}</b> {time_text(point.run.created_at)}", charts.hover_text(point.metric)]
+    if isinstance(point.metric, Decision):
+        lines.append(f"{STATE_WORDS[point.metric.state]} against {requirement_text(point.metric)}")
+    return "<br>".join(lines)
