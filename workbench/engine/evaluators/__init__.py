@@ -1,0 +1,1 @@
+"""The evaluators, a family to a module. An entry in any module here is found without being listed."""

@@ -1,0 +1,85 @@
+"""Checks on a value or its text."""
+
+import re
+from typing import Literal
+
+from workbench.engine.evaluators.fields import BothFields, OutputField
+from workbench.engine.evaluators.registry import PASSED, Answer, Check, Setup, entry
+from workbench.records.cases import Measurement
+from workbench.records.jsontext import Json, to_json
+
+_QUOTED_LENGTH = 80
+
+
+class ExactMatch(BothFields, kw_only=True):
+    strip: bool = True
+    casefold: bool = False
+
+
+class Regex(OutputField, kw_only=True):
+    pattern: str
+    pass_if: Literal["match", "no_match"] = "match"
+
+
+@entry("exact_match", ExactMatch)
+def exact_match(options: ExactMatch, setup: Setup) -> Check:
+    """Passes when the output equals the expected value."""
+
+    def normal(value: Json) -> Json:
+        if not isinstance(value, str):
+            return value
+        value = value.strip() if options.strip else value
+        return value.casefold() if options.casefold else value
+
+    def measure(answer: Answer) -> Measurement:
+        found, expected = options.output_of(answer), options.expected_of(answer.case)
+        if found == expected or normal(found) == normal(expected):
+            return PASSED
+        return Measurement(False, rationale=f"Expected {_quoted(expected)}, got {_quoted(found)}.")
+
+    return Check(measure, excludes=options.lacks_expected)
+
+
+@entry("contains", BothFields)
+def contains(options: BothFields, setup: Setup) -> Check:
+    """Passes when the expected text occurs in the output."""
+
+    def measure(answer: Answer) -> Measurement:
+        expected = _text(options.expected_of(answer.case))
+        if expected in _text(options.output_of(answer)):
+            return PASSED
+        return Measurement(False, rationale=f"The output does not contain {_quoted(expected)}.")
+
+    return Check(measure, excludes=options.lacks_expected)
+
+
+@entry("regex", Regex)
+def regex(options: Regex, setup: Setup) -> Check:
+    """Passes when the pattern occurs in the output or, with `no_match`, when it does not."""
+    try:
+        pattern = re.compile(options.pattern)
+    except (re.error, OverflowError, RecursionError) as error:
+        raise setup.section.error(
+            f"the pattern is not a regular expression ({error}). Correct it.", "pattern"
+        ) from None
+    if "\b" in options.pattern:
+        raise setup.section.error(
+            r"in double quotes \b is a backspace, not a word's edge. Put the pattern in single quotes.", "pattern"
+        )
+
+    def measure(answer: Answer) -> Measurement:
+        match = pattern.search(_text(options.output_of(answer)))
+        if bool(match) == (options.pass_if == "match"):
+            return PASSED
+        return Measurement(False, rationale=f"Found {_quoted(match[0])}." if match else "The pattern was not found.")
+
+    return Check(measure)
+
+
+def _text(value: Json) -> str:
+    return "" if value is None else str(value)
+
+
+def _quoted(value: Json) -> str:
+    text = to_json(value)
+    return text if len(text) <= _QUOTED_LENGTH else f"{text[:_QUOTED_LENGTH]}…"

@@ -1,0 +1,155 @@
+"""What a piece of the user's code has used so far: modules, files, folders and environment variables.
+
+It only grows, since whatever one call read may be remembered by the next. A result is stored with the
+footprint as it stood when the result was ready, and is reused only while all of that still holds.
+"""
+
+import os
+import re
+import threading
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from pathlib import Path, PurePath
+
+from workbench.engine.marks import Kind, Mark, World
+from workbench.records.digests import digest
+
+_IMPORTS = re.compile(r"(?:\bfrom\s+\S+\s+)?\bimport\b[ \t]*(?:\([^)]*\)|.*)")
+_ANY_MODULE = "*"
+
+WATCHED: list["Footprint"] = []
+"""Those of the run in progress."""
+OWNERS: ContextVar[Iterable["Footprint"]] = ContextVar("owners", default=WATCHED)
+"""Whose code is running. A thread that we did not start may be anyone's, so it is everyone's."""
+
+
+def is_watching() -> bool:
+    return bool(WATCHED)
+
+
+@contextmanager
+def owned_by(*footprints: "Footprint") -> Iterator[None]:
+    """With none, what runs is ours and leaves no mark."""
+    token = OWNERS.set(footprints)
+    try:
+        yield
+    finally:
+        OWNERS.reset(token)
+
+
+class Footprint:
+    def __init__(self, world: World) -> None:
+        self.world = world
+        self.live_state: str | None = None
+        """Of a function that was loaded before we could watch: a digest of its code and values."""
+        self.inherited: list[Mark] = []
+        """What the same function used earlier in this process, and may still remember."""
+        self._marks: dict[Mark, None] = {}
+        self._taken = 0
+        self._seen: dict[tuple[Kind, str], object] = {}
+        self._written: dict[str, bool] = {}
+        """By name: whether it is the code's own log or scratch file, as against state that it reads back."""
+        self._imported: set[str] = set()
+        self._entry: str | None = None
+        self._lock = threading.RLock()
+
+    def note_variable(self, name: str) -> None:
+        if ("variable", name) not in self._seen:
+            self._note("variable", name, None)
+
+    def note_path(self, kind: Kind, path: str) -> None:
+        """It was read or looked for. One that changes meanwhile gets two marks, which cannot both hold."""
+        try:
+            status = os.stat(path)  # noqa: PTH116 - called on every open
+            version = status.st_mtime_ns, status.st_size
+        except (OSError, ValueError):
+            version = None
+        name = self._name(path)
+        if name not in self._written and self._seen.get((kind, name), ...) != version:
+            self._note(kind, name, version)
+
+    def note_written(self, path: str, *, appending: bool) -> None:
+        name = self._name(path)
+        with self._lock:
+            self._written.setdefault(name, appending or self._seen.get(("file", name)) is None)
+
+    def note_entry(self, path: str) -> None:
+        """The file that holds the function, which may have been loaded for someone else."""
+        self._entry = self._name(path)
+        self.note_path("file", path)
+
+    def adopt(self, marks: Iterable[Mark]) -> None:
+        with self._lock:
+            self._marks.update(dict.fromkeys(marks))
+
+    def take_new(self) -> list[Mark]:
+        """The marks made since this was last called."""
+        self._borrow()
+        with self._lock:
+            self.adopt(mark for mark in self.inherited if mark[:2] not in self._seen)
+            self.inherited = []
+            marks = list(self._marks)[self._taken :]
+            self._taken = len(self._marks)
+            return marks
+
+    def amendments(self, *, final: bool) -> dict[str, str | None]:
+        """Files that the code both read and wrote: None to disregard one, or its state when the run ended."""
+        with self._lock:
+            written = {name: own for name, own in self._written.items() if ("file", name) in self._seen}
+        ended = {name: self.world.state("file", name) for name, own in written.items() if final and not own}
+        return {name: None for name, own in written.items() if own} | ended
+
+    def marks(self) -> list[Mark]:
+        """Leaving out the files that the code wrote."""
+        self._borrow()
+        with self._lock:
+            return [mark for mark in self._marks if mark[0] != "file" or mark[1] not in self._written]
+
+    def digest(self, identity: object, reused: Iterable[Mark] = ()) -> str:
+        """Of the identity and of all that was present, in this run or in those whose results it reuses."""
+        present = {mark for mark in (*self.marks(), *reused) if mark[2] is not None}
+        return digest("code", [identity, self.live_state, sorted(present)])
+
+    def _note(self, kind: Kind, name: str, version: object) -> None:
+        with self._lock:
+            self._marks[kind, name, self.world.state(kind, name)] = None
+            if kind == "file" and name.endswith(".py") and version:
+                self._marks["named", name, self.world.state("named", name)] = None
+                self._imported |= _imported_names(self.world.root / name)
+            self._seen[kind, name] = version
+
+    def _name(self, path: str) -> str:
+        root = os.fspath(self.world.root) + os.sep
+        if path.startswith(root):
+            return path.removeprefix(root).replace(os.sep, "/")
+        same_drive = PurePath(path).drive == self.world.root.drive
+        return (os.path.relpath(path, root) if same_drive else path).replace(os.sep, "/")
+
+    def _borrow(self) -> None:
+        """A module loads once, so whoever imports it second sees nothing: it takes on the first one's marks."""
+        for other in WATCHED:
+            if other is self:
+                continue
+            theirs = list(other._marks)
+            modules = {name for kind, name, _ in theirs if kind == "named"}
+            shared = {name for name in modules if ("file", name) not in self._seen and self._may_import(name, other)}
+            if shared or self._entry in modules:
+                left_out = {None if other._entry in (*shared, self._entry) else other._entry, *list(other._written)}
+                self.adopt(mark for mark in theirs if mark[1] not in left_out)
+
+    def _may_import(self, name: str, loaded_by: "Footprint") -> bool:
+        path = PurePath(name)
+        module = path.parent.name if path.stem == "__init__" else path.stem
+        return module in self._imported or (_ANY_MODULE in self._imported and name != loaded_by._entry)
+
+
+def _imported_names(path: Path) -> set[str]:
+    """The words of its import statements; where it imports by a computed name, all its words and any module."""
+    try:
+        source = path.read_text(encoding="utf-8", errors="replace")
+    except OSError:
+        return set()
+    if "import_module" in source or "__import__" in source:
+        return {_ANY_MODULE, *re.findall(r"\w+", source)}
+    return set(re.findall(r"\w+", " ".join(_IMPORTS.findall(source))))

@@ -1,0 +1,145 @@
+"""Loading the user's code, watched, with our SDK answering to `import oloproof`."""
+
+import inspect
+import os
+import re
+import sys
+import traceback
+from collections.abc import Callable, Iterator
+from contextlib import chdir, contextmanager, nullcontext, suppress
+from importlib import import_module, invalidate_caches
+from operator import attrgetter
+from pathlib import Path
+from typing import Any
+
+from workbench.engine.footprint import WATCHED, Footprint, owned_by
+from workbench.engine.livestate import live_digest
+from workbench.engine.marks import Mark, World
+from workbench.engine.secrets import environment_secrets, without_secrets
+from workbench.engine.watching import is_users, watching
+from workbench.project.yamlfile import Section
+
+DECLARED = "__oloproof_declared__"
+"""The attribute in which the SDK's decorators keep what they were given."""
+
+_TARGET = re.compile(r"[\w.-]+:[\w.]+")
+_SDK = {"oloproof": "workbench.sdk", "oloproof.evaluators": "workbench.sdk.evaluators"}
+
+# For functions in memory, by the digest that a run left them with: the one that it began with, and what it used.
+# What a function changes in itself, such as a counter or a memo, is no reason to run it again.
+_earlier: dict[str, tuple[str, list[Mark]]] = {}
+
+
+class Loader:
+    def __init__(self, world: World) -> None:
+        self.world = world
+        self._live: list[tuple[object, Footprint]] = []
+
+    def footprint(self) -> Footprint:
+        WATCHED.append(Footprint(self.world))
+        return WATCHED[-1]
+
+    def function(self, section: Section, key: str) -> tuple[Callable[[Any], Any], Footprint]:
+        """The function of one argument that the key names."""
+        function, footprint = self.attribute(section, key)
+        try:
+            with suppress(ValueError):
+                inspect.signature(function).bind(None)
+        except TypeError:
+            raise section.error(f"{section.values[key]} must be a function of one argument.", key) from None
+        return function, footprint
+
+    def attribute(self, section: Section, key: str) -> tuple[Any, Footprint]:
+        """What the key names as `module:attribute`, or holds itself when the mapping came from Python."""
+        target, footprint = section.values[key], self.footprint()
+        if not isinstance(target, str):
+            state = self._live_state(target)
+            footprint.live_state, footprint.inherited = _earlier.get(state, (state, []))
+            self._live.append((target, footprint))
+            return target, footprint
+        module_name, attribute = split_target(section, key)
+        try:
+            with owned_by(footprint):
+                module = import_module(module_name)
+        except (Exception, SystemExit) as error:
+            raise section.error(self._failure(module_name, error), key) from None
+        if (file := getattr(module, "__file__", None)) and not Path(file).is_relative_to(self.world.root):
+            self._refuse_shadowed(section, key, module_name)
+        if file:
+            footprint.note_entry(file)
+        try:
+            with owned_by(footprint):
+                return attrgetter(attribute)(module), footprint
+        except AttributeError:
+            raise section.error(f'{module_name} has no "{attribute}". Check the name.', key) from None
+
+    def remember(self) -> None:
+        for function, footprint in self._live:
+            _earlier[self._live_state(function)] = footprint.live_state or "", footprint.marks()
+
+    def _live_state(self, function: object) -> str:
+        # Concealed, since a client's key is among the values.
+        return self.world.conceal(live_digest(function, self.world.root)) or ""
+
+    def _refuse_shadowed(self, section: Section, key: str, module: str) -> None:
+        if (self.world.root / f"{module}.py").exists():
+            raise section.error(f"{module}.py has the name of a module that Python has loaded. Rename it.", key)
+
+    def _failure(self, module: str, error: BaseException) -> str:
+        if isinstance(error, ModuleNotFoundError) and f"{module}.".startswith(f"{error.name}."):
+            return f'there is no module "{module}". Put {module.replace(".", "/")}.py in {self.world.root}.'
+        frames = users_frames(error, self.world.root)
+        place = f" at {frames[-1]}" if frames else ""
+        remedy = "Correct it, and run again."
+        if isinstance(error, ImportError):
+            ours = (error.name or "").startswith(("oloproof", "workbench.sdk"))
+            remedy = "The workbench's SDK lacks this." if ours else "Run oloproof in the environment of your project."
+        cause = without_secrets(f"{type(error).__name__}: {error}", environment_secrets())
+        return f"importing {module} failed{place} with {cause.rstrip('.')}. {remedy}"
+
+
+def split_target(section: Section, key: str) -> tuple[str, str]:
+    target = section.get(key, str)
+    if not _TARGET.fullmatch(target):
+        raise section.error(f'"{key}" is "{target}". Write it as module:name, such as app:answer.', key)
+    module, _, attribute = target.partition(":")
+    return module.removesuffix(".py"), attribute
+
+
+def users_frames(error: BaseException, root: Path) -> list[str]:
+    """Where in the user's own files the error passed, outermost first."""
+    return [
+        f"{Path(file).relative_to(root) if Path(file).is_relative_to(root) else file}:{line} in {frame.f_code.co_name}"
+        for frame, line in traceback.walk_tb(error.__traceback__)
+        if Path(file := frame.f_code.co_filename).is_absolute() and is_users(file, root)
+    ]
+
+
+@contextmanager
+def loading(root: Path, salt: bytes, *, enter: bool) -> Iterator[Loader]:
+    """Code is watched for as long as this lasts. With `enter`, it is imported from, and run in, the project folder."""
+    loader = Loader(World(root, salt))
+    with _inside(root) if enter else nullcontext(), watching(root):
+        try:
+            yield loader
+        finally:
+            loader.remember()
+
+
+@contextmanager
+def _inside(root: Path) -> Iterator[None]:
+    for alias, ours in _SDK.items():
+        sys.modules[alias] = import_module(ours)
+    loaded_before, path_before = set(sys.modules), list(sys.path)
+    sys.path.insert(0, os.fspath(root))
+    invalidate_caches()
+    try:
+        with chdir(root):
+            yield
+    finally:
+        # The next project in this process may have modules of the same names.
+        for name in set(sys.modules) - loaded_before:
+            file = vars(sys.modules[name]).get("__file__") if inspect.ismodule(sys.modules[name]) else None
+            if file and is_users(file, root):
+                del sys.modules[name]
+        sys.path[:] = path_before
