@@ -26,7 +26,15 @@ def short_digest(full: str) -> str:
 
 def new_run_id() -> str:
     """`run_` and a ULID, so ids sort by time."""
-    number = (time.time_ns() // 1_000_000) << 80 | secrets.randbits(80)
+    return _run_id((time.time_ns() // 1_000_000) << 80 | secrets.randbits(80))
+
+
+def run_id_of(content: str) -> str:
+    """The id of a run that a digest determines, such as an import."""
+    return _run_id(int(content[-32:], 16))
+
+
+def _run_id(number: int) -> str:
     return "run_" + "".join(_CROCKFORD[number >> shift & 31] for shift in range(125, -1, -5))
 
 
