@@ -108,7 +108,7 @@ def _read_delimited(path: Path) -> Table:
     from bs4.dammit import UnicodeDammit
     from clevercsv import Detector
 
-    text = UnicodeDammit(read_bytes(path), user_encodings=["utf-8", "cp1252"]).unicode_markup or ""
+    text = UnicodeDammit(read_bytes(path) or b"\n", user_encodings=["utf-8", "cp1252"]).unicode_markup or ""
     # NUL is the padding of fixed-width exports, never content.
     text = text.replace("\0", "")
     dialect = Detector().detect(text[:_SAMPLE_CHARACTERS], delimiters=[",", ";", "\t"])

@@ -1,0 +1,105 @@
+"""`oloproof scores import`."""
+
+import gc
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import click
+
+from workbench.cli.options import config_option, json_option, policy_option
+from workbench.cli.output import console, print_json
+from workbench.sources.results.options import ROLES, ImportOptions, parse_range
+
+_WORST_FIRST = (1, 5, 4, 3)
+
+
+def _pairs(context: click.Context, parameter: click.Parameter, given: tuple[str, ...]) -> dict[str, str]:
+    pairs = {}
+    for each in given:
+        column, _, value = each.rpartition("=")
+        if not column:
+            raise click.BadParameter(f"write {each!r} as {parameter.metavar}.")
+        if parameter.name == "roles" and value not in ROLES:
+            raise click.BadParameter(f"{value!r} is not one of {', '.join(ROLES)}.")
+        pairs[column] = value
+    return pairs
+
+
+@click.group("scores")
+def command() -> None:
+    """Import per-case results from other tools."""
+
+
+@command.command("import")
+@click.argument("files", nargs=-1, required=True, type=click.Path(path_type=Path))
+@click.option("--id", "id_column", metavar="COL", help="The column that identifies a case.")
+@click.option("--name", "names", multiple=True, metavar="NAME", help="The system's name. Give one for each system.")
+@click.option("--group", metavar="COL", help="Cases with the same value form a cluster: they are not independent.")
+@click.option("--repeat", metavar="COL", help="The column that numbers a case's repeats.")
+@click.option("--judge", "judges", multiple=True, metavar="COL", help="A model graded this score. May be repeated.")
+@click.option(
+    "--range",
+    "ranges",
+    multiple=True,
+    metavar="COL=LO:HI",
+    callback=_pairs,
+    help="A measure's possible values, which its interval needs. May be repeated.",
+)
+@click.option(
+    "--as", "roles", multiple=True, metavar="COL=ROLE", callback=_pairs, help=f"Read a column as: {', '.join(ROLES)}."
+)
+@policy_option
+@config_option
+@json_option
+def import_command(
+    files: tuple[Path, ...],
+    id_column: str | None,
+    names: tuple[str, ...],
+    group: str | None,
+    repeat: str | None,
+    judges: tuple[str, ...],
+    ranges: dict[str, str],
+    roles: dict[str, str],
+    policy_file: Path | None,
+    config: Path | None,
+    as_json: bool,
+) -> None:
+    """Make a run of each system in FILES. No project file is needed.
+
+    Reads plain tables (CSV, TSV, JSONL, xlsx), Inspect AI logs, promptfoo results, lm-evaluation-harness samples,
+    and the published engine's long tables and bundles. Files imported together share their cases.
+
+    Exits 0 once the runs are stored. With --policy, it exits as `oloproof gate` does.
+    """
+    # An import makes millions of small objects that all live to its end, so collecting only costs time.
+    gc.disable()
+    from workbench.actions.importing import import_report
+    from workbench.actions.opening import open_store
+    from workbench.cli.import_output import print_report
+
+    limits = {column: parse_range(column, text) for column, text in ranges.items()}
+    options = ImportOptions(id_column, names, group, repeat, judges, limits, roles)
+    with open_store(config) as store, _progress_bar() as progress:
+        report = import_report(store, files, options, policy_file, progress)
+    if as_json:
+        print_json(report.document())
+    else:
+        print_report(report)
+    codes = {each.gate.exit_code for each in report.imported if each.gate and policy_file}
+    sys.exit(next((code for code in _WORST_FIRST if code in codes), 0))
+
+
+@contextmanager
+def _progress_bar() -> Iterator[Callable[[int, int], None]]:
+    if not sys.stderr.isatty():
+        yield lambda done, total: None
+        return
+    from rich.progress import Progress
+
+    with Progress(console=console(stderr=True), transient=True, redirect_stdout=False) as bar:
+        task = bar.add_task("Reading", total=None)
+        yield lambda done, total: bar.update(
+            task, description="Storing" if done < total else "Estimating", completed=done, total=total
+        )

@@ -1,0 +1,168 @@
+"""A plain table: one row for each case, or for each repeat of a case."""
+
+import unicodedata
+from dataclasses import replace
+from statistics import median
+
+from workbench.project.tables import Table
+from workbench.records.cases import Fault
+from workbench.records.errors import UsageError
+from workbench.records.jsontext import Json, as_label
+from workbench.records.values import USAGE
+from workbench.sources.results.cells import has_decimal_comma, is_blank, numbers_of, verdict_of
+from workbench.sources.results.columns import RATIONALE, SINGLE_ROLES, Column, columns_in
+from workbench.sources.results.messages import conversation_of
+from workbench.sources.results.options import ImportOptions
+from workbench.sources.results.shape import Results, Score, content_id
+
+_SUMMARY_WORDS = ("total", "totals", "grand total", "sum", "average", "avg", "mean", "overall")
+_MAX_SYSTEMS = 200
+_SLOWEST_LIKELY_SECONDS = 100
+
+
+def read(table: Table, options: ImportOptions) -> list[Results]:
+    columns = columns_in(table, options)
+    _check_roles(table, columns, options)
+    by_role = {column.role: column for column in columns}
+    rows = range(len(table.lines))
+    if "id" in by_role and len(rows) > 1 and as_label(by_role["id"].cells[-1]).strip(" :").lower() in _SUMMARY_WORDS:
+        table = replace(table, notes=(*table.notes, f"Passed over the summary at the end ({table.place(-1)})."))
+        table, columns = _part(table, columns, list(rows[:-1]))
+        by_role = {column.role: column for column in columns}
+    if "system" not in by_role:
+        return [_results(table, columns, table.path.stem)]
+    systems: dict[str, list[int]] = {}
+    for row, name in enumerate(required_labels(by_role["system"], table)):
+        systems.setdefault(name, []).append(row)
+    if len(systems) > _MAX_SYSTEMS:
+        raise UsageError(f"{table.path} names more than the limit of {_MAX_SYSTEMS} systems. Split it.")
+    return [_results(*_part(table, columns, members), name) for name, members in systems.items()]
+
+
+def required_labels(column: Column, table: Table) -> list[str]:
+    labels = _labels(column.cells)
+    if None in labels:
+        raise UsageError(f"{table.place(labels.index(None))}: {column.header} is empty. Fill it in, or remove the row.")
+    return [label or "" for label in labels]
+
+
+def _labels(cells: list[Json]) -> list[str | None]:
+    """Trimmed, and with accents composed, so that a name is the same from any keyboard."""
+    texts = ("" if cell is None else cell if type(cell) is str else as_label(cell) for cell in cells)
+    return [unicodedata.normalize("NFC", text.strip()) or None for text in texts]
+
+
+def _part(table: Table, columns: list[Column], rows: list[int]) -> tuple[Table, list[Column]]:
+    lines = [table.lines[row] for row in rows]
+    return replace(table, lines=lines), [replace(each, cells=[each.cells[row] for row in rows]) for each in columns]
+
+
+def _check_roles(table: Table, columns: list[Column], options: ImportOptions) -> None:
+    roles = [column.role for column in columns]
+    headers = ", ".join(column.header for column in columns[:30])
+    if options.id and "id" not in roles:
+        raise UsageError(f'{table.path} has no column "{options.id}". Its columns are: {headers}.')
+    if "id" not in roles and "input" not in roles:
+        raise UsageError(
+            f"{table.path} has no column case_id, id or input, and cases are never paired by their position. "
+            f"Name the column that identifies them with --id. Its columns are: {headers}."
+        )
+    seen: dict[tuple[str, str], str] = {}
+    for column in columns:
+        key = ("role", column.role) if column.role in SINGLE_ROLES else ("name", column.name)
+        if key in seen and column.role != "ignore":
+            raise UsageError(
+                f'{table.path}: the columns "{seen[key]}" and "{column.header}" are both read as {key[1]}. '
+                "Rename one, or leave it out with --as COLUMN=ignore."
+            )
+        if column.role != "ignore":
+            seen[key] = column.header
+
+
+def _results(table: Table, columns: list[Column], system: str) -> Results:
+    by_role = {column.role: column for column in columns}
+
+    def cells(role: str) -> list[Json] | None:
+        return by_role[role].cells if role in by_role else None
+
+    results = Results(
+        table.path,
+        "table",
+        system,
+        _ids(table, by_role),
+        table.place,
+        inputs=cells("input"),
+        expected=cells("expected"),
+        outputs=cells("output"),
+        roles={column.header: column.role for column in columns},
+        notes=list(table.notes),
+    )
+    commas = table.delimiter == ";" and any(has_decimal_comma(cell) for each in columns for cell in each.cells[:100])
+    for column in columns:
+        if column.role in ("criterion", "measure", "latency_s", *USAGE):
+            _add_numbers(results, column, numbers_of(column.cells, column.header, table.place, commas_nearby=commas))
+        else:
+            _add_text(results, column, table)
+    for column in columns:
+        explained = RATIONALE.fullmatch(column.name) if column.role == "rationale" else None
+        if explained and explained[1] in results.scores:
+            texts = {row: as_label(cell) for row, cell in enumerate(column.cells) if cell is not None}
+            results.scores[explained[1]].rationales = texts
+        elif column.role == "rationale":
+            results.metadata[column.name], results.roles[column.header] = column.cells, "metadata"
+    return results
+
+
+def _ids(table: Table, by_role: dict[str, Column]) -> list[str]:
+    if "id" in by_role:
+        return required_labels(by_role["id"], table)
+    return list(map(content_id, required_labels(by_role["input"], table)))
+
+
+def _add_text(results: Results, column: Column, table: Table) -> None:
+    if column.role == "repeat":
+        results.repeats = list(required_labels(column, table))
+    elif column.role == "group":
+        results.groups = _labels(column.cells)
+        results.metadata[column.name] = list(results.groups)
+    elif column.role == "error":
+        results.errors = [None if cell is None else _fault(cell) for cell in column.cells]
+    elif column.role == "messages":
+        results.artifacts = [conversation_of(cell) for cell in column.cells]
+    elif column.role == "metadata":
+        results.metadata[column.name] = [cell.strip() or None if type(cell) is str else cell for cell in column.cells]
+
+
+def _fault(cell: Json) -> Fault | None:
+    if not cell or is_blank(cell) or verdict_of(cell) == 0 or as_label(cell).strip() in ("0", "0.0"):
+        return None
+    return Fault("Error", as_label(cell.get("message", cell) if isinstance(cell, dict) else cell))
+
+
+def _add_numbers(results: Results, column: Column, numbers: dict[int, float]) -> None:
+    if column.role in ("criterion", "measure"):
+        results.scores[column.name] = Score(numbers, "binary" if column.role == "criterion" else None)
+        if column.chosen and column.role == "measure":
+            results.scores[column.name].kind = "score"
+        return
+    if min(numbers.values(), default=0) < 0:
+        row = min(numbers, key=numbers.__getitem__)
+        raise UsageError(
+            f"{results.place(row)}: {column.header} is {numbers[row]:g}, but it cannot be negative. "
+            "Empty the cell if the value is unknown."
+        )
+    if column.role == "latency_s":
+        numbers = {row: seconds * 1000 for row, seconds in numbers.items()}
+    elif column.key == "latency" and not column.chosen:
+        _check_milliseconds(results, column, list(numbers.values()))
+    results.usage["latency_ms" if column.role == "latency_s" else column.role] = list(
+        map(numbers.get, range(len(column.cells)))
+    )
+
+
+def _check_milliseconds(results: Results, column: Column, numbers: list[float]) -> None:
+    if numbers and median(numbers) < _SLOWEST_LIKELY_SECONDS:
+        raise UsageError(
+            f"{results.path}: {column.header} has no unit, and values near {median(numbers):g} could be seconds or "
+            f"milliseconds. Add --as {column.name}=latency_s or --as {column.name}=latency_ms."
+        )
