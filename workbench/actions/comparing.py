@@ -13,16 +13,17 @@ from workbench.analysis.comparison import changed_evaluators, compare, compared_
 from workbench.analysis.comparison_words import (
     SettingChange,
     Trend,
-    comparison_answer,
+    changes_text,
     difference_notes,
     setting_changes,
     trend_of,
+    trend_text,
 )
 from workbench.analysis.figures import counted, listed
 from workbench.analysis.metrics import point_estimate
 from workbench.analysis.outcomes import event_criteria
 from workbench.analysis.pairs import Pairing, changes_of, count_changes, pair_common, pair_runs
-from workbench.analysis.sentences import status_word
+from workbench.analysis.sentences import gate_answer, status_word
 from workbench.records.digests import short_run_id
 from workbench.records.errors import NotFoundError, UsageError
 from workbench.records.gates import Comparison, Gate
@@ -57,11 +58,15 @@ class Changes(Struct, frozen=True):
 
 class Report(Comparison, frozen=True, kw_only=True):
     answer: str
+    findings: str | None
+    """What got better or worse, when the answer is the gate's."""
     warnings: tuple[str, ...]
     notes: tuple[str, ...]
     movements: dict[str, Movement]
     changes: tuple[Changes, ...]
     """The first is what the answer counts."""
+    events: tuple[str, ...]
+    """The criteria for which true, or a high score, is bad."""
     settings: tuple[SettingChange, ...]
 
 
@@ -116,14 +121,17 @@ def report_on(
     events = event_criteria(candidate, policy.rules)
     movements = {each.metric: _movement(pairing, specs[each.metric], each, events) for each in comparison.differences}
     changes = _changes(pairing, criterion, events)
-    counts = changes[0].counts if changes and not changes[0].scored else None
+    findings = [trend_text(comparison.differences, {name: each.trend for name, each in movements.items()})]
+    findings += [changes_text(each.counts) for each in changes[:1] if not each.scored]
     return Report(
         **asdict(comparison),
-        answer=comparison_answer(comparison, {name: each.trend for name, each in movements.items()}, counts),
+        answer=gate_answer(comparison.gate) if comparison.gate else " ".join(findings),
+        findings=" ".join(findings) if comparison.gate else None,
         warnings=_warnings(pairing),
         notes=difference_notes(comparison.differences),
         movements=movements,
         changes=changes,
+        events=tuple(sorted(events)),
         settings=tuple(setting_changes(candidate, baseline)),
     )
 

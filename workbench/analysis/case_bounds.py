@@ -90,6 +90,12 @@ def case_bounds(spec: MetricSpec, values: RunValues, events: frozenset[str] = fr
     return _per_case(spec, values, _criterion(values, evaluators[0], spec, own_events))
 
 
+def fully_recorded(values: RunValues, source: str) -> Mask:
+    """The repeats whose number is all of it: not one that failed, nor a count from a trajectory that was cut short."""
+    ran: Mask = values.status() == OK
+    return ran & (values.array("trait:trajectory_truncated=true") == 0) if source.startswith("agent_") else ran
+
+
 def _criterion(
     values: RunValues, evaluator: Evaluator, spec: MetricSpec, events: frozenset[str] = frozenset()
 ) -> _Repeats:
@@ -118,7 +124,7 @@ def _all_of(criteria: list[_Repeats]) -> _Repeats:
 
 def _source(values: RunValues, source: str, declared: Range | None, cap: float | None) -> _Repeats:
     """A failed execution's usage is missing: had it finished, it would have used at least what it recorded."""
-    recorded, ran = values.array(source), values.status() == OK
+    recorded, ran = values.array(source), fully_recorded(values, source)
     repeats = _numbers(recorded, np.ones(ran.shape, np.bool_), declared or (0, math.inf), cap, finished=ran)
     if source == "latency_ms":
         return repeats._replace(low=np.where(repeats.known, repeats.low, repeats.range[0]))

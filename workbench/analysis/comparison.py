@@ -7,7 +7,7 @@ import numpy as np
 from msgspec.structs import replace
 
 from workbench.analysis.case_bounds import CaseBounds
-from workbench.analysis.conditions import condition_of_scope, matching
+from workbench.analysis.conditions import condition_of_scope, describe, matching
 from workbench.analysis.decisions import action_for, decision_on, events_for, gate_of, judges_held
 from workbench.analysis.figures import level_text, listed, marks_of
 from workbench.analysis.metrics import interval_of, measure
@@ -142,6 +142,8 @@ def _decide(rule: Rule, pairing: Pairing, policy: Policy, judges: Sequence[Judge
     if rule.scope != GLOBAL:
         pairs = pairs.take(_pairs_in_scope(rule, pairing))
     metric = measure(pairs, level, scope=rule.scope, approximate=policy.allow_approximate_methods)
+    if condition := condition_of_scope(rule.scope, run):
+        metric = replace(metric, notes=(f"Of the cases where {describe(condition)}.", *metric.notes))
     held = judges_held(spec, run, policy, judges)
     return _Decided(rule, decision_on(rule, _qualified(metric, spec, pairing), pairs, policy, held), pairs)
 
@@ -171,7 +173,7 @@ def _holm(family: Family, members: Sequence[_Decided], policy: Policy) -> dict[s
         level = 1 - (1 - policy.confidence_level) / (len(family.rules) - index)
         metric = measure(pairs, level, scope=rule.scope, approximate=policy.allow_approximate_methods)
         note = f"Decided at {level_text(level)}, by Holm's correction for the family {family.id}."
-        corrected[rule.id] = decision_on(rule, replace(metric, notes=(*metric.notes, note)), pairs, policy)
+        corrected[rule.id] = decision_on(rule, replace(metric, notes=(*decision.notes, note)), pairs, policy)
     return corrected
 
 

@@ -1,14 +1,12 @@
 """A comparison in plain words: which way each metric went, and what differs in how the runs were set up."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Literal, TypeAlias
 
 from msgspec import Struct
 
 from workbench.analysis.figures import counted, listed
-from workbench.analysis.sentences import gate_answer
 from workbench.records.digests import short_digest
-from workbench.records.gates import Comparison
 from workbench.records.jsontext import Json, as_label
 from workbench.records.metrics import Metric
 from workbench.records.runs import Run
@@ -37,33 +35,28 @@ def trend_of(difference: Metric, *, lower_is_better: bool) -> Trend:
     return "unknown" if lower is None and upper is None else "unclear"
 
 
-def comparison_answer(comparison: Comparison, trends: Mapping[str, Trend], counts: Mapping[str, int] | None) -> str:
-    """Did the change help, and what broke? If rules were decided, their answer comes first."""
-    summary = _summary(comparison, trends, counts)
-    return f"{gate_answer(comparison.gate)} {summary}" if comparison.gate else summary
-
-
-def _summary(comparison: Comparison, trends: Mapping[str, Trend], counts: Mapping[str, int] | None) -> str:
-    ways = {way: [name for name, trend in trends.items() if trend == way] for way in ("worse", "better")}
+def trend_text(differences: Sequence[Metric], trends: Mapping[str, Trend]) -> str:
+    """Did the change help? A shift of under a millisecond may be real, but it is not the news."""
+    if not differences:
+        return "Nothing to compare: the runs have no metric in common."
+    notable = [each.metric for each in differences if each.unit != "ms" or abs(each.estimate or 0) >= 1]
+    ways = {way: [name for name in notable if trends[name] == way] for way in ("worse", "better")}
     phrases = [
         f"{way} on {listed(names) if len(names) <= 3 else counted(len(names), 'metric')}"
         for way, names in ways.items()
         if names
     ]
-    if not comparison.differences:
-        return "Nothing to compare: the runs have no metric in common."
-    opening = f"The candidate is {', and '.join(phrases)}." if phrases else "No difference is established."
-    if counts is None:
-        return opening
-    fixed = (
-        f"{counts['fixed']:,} {'was' if counts['fixed'] == 1 else 'were'} fixed"
-        if counts["fixed"]
-        else "none was fixed"
-    )
-    cases = [f"{counted(counts['broke'], 'case') if counts['broke'] else 'No case'} broke", fixed]
-    if counts["newly_unmeasured"]:
-        cases.append(f"{counts['newly_unmeasured']:,} could no longer be measured")
-    return f"{opening} {listed(cases)}."
+    return f"The candidate is {', and '.join(phrases)}." if phrases else "Neither run is shown to be better."
+
+
+def changes_text(counts: Mapping[str, int]) -> str:
+    """What broke?"""
+    broke, fixed, lost = counts["broke"], counts["fixed"], counts["newly_unmeasured"]
+    parts = [
+        f"{counted(broke, 'case') if broke else 'No case'} broke",
+        f"{fixed:,} were fixed" if fixed > 1 else f"{fixed or 'none'} was fixed",
+    ]
+    return f"{listed([*parts, f'{lost:,} could no longer be measured'] if lost else parts)}."
 
 
 def difference_notes(differences: Iterable[Metric]) -> tuple[str, ...]:

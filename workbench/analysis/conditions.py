@@ -6,13 +6,14 @@ from itertools import pairwise
 
 import numpy as np
 
+from workbench.analysis.case_bounds import fully_recorded
 from workbench.records.conditions import Condition
 from workbench.records.errors import NotFoundError, UsageError
 from workbench.records.fields import ID_RANK, Field
 from workbench.records.jsontext import as_label
 from workbench.records.metrics import SOURCE_UNITS
 from workbench.records.runs import Run
-from workbench.records.values import OK, Mask, Positions, RunValues
+from workbench.records.values import Mask, Positions, RunValues
 
 SLICE = "slice/"
 _CUT_SERIES = {"trajectory_length": "agent_steps", "tool_calls": "agent_tool_calls"}
@@ -122,7 +123,7 @@ def _number_range(condition: Condition) -> tuple[float, float | None]:
 
 def _series_field(values: RunValues, name: str) -> Field:
     numbers = values.array(name)
-    known = (values.status() == OK) & ~np.isnan(numbers)
+    known = fully_recorded(values, name) & ~np.isnan(numbers)
     with np.errstate(invalid="ignore"):
         return Field("number", np.where(known, numbers, 0).sum(axis=1) / known.sum(axis=1))
 

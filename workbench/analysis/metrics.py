@@ -29,7 +29,7 @@ def estimate_metric(spec: MetricSpec, values: RunValues, level: float, events: f
     if recomputable(spec, values.run):
         return measure(case_bounds(spec, values, events), level)
     stored = next((each for each in values.run.metrics if each.metric == spec.id), None)
-    if stored and stored.confidence_level == level:
+    if stored and stored.confidence_level in (level, None):
         return stored
     note = f"A {spec.type} metric cannot be recomputed here"
     note += f", and was stored at {level_text(stored.confidence_level)}." if stored else "."

@@ -3,9 +3,11 @@
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from enum import IntEnum
+from typing import Any
 
 import numpy as np
 from msgspec.structs import replace as replace_record
+from numpy.typing import NDArray
 
 from workbench.analysis.case_bounds import CaseBounds, case_bounds
 from workbench.analysis.outcomes import Outcome, case_outcomes, criterion_outcomes
@@ -55,13 +57,20 @@ class Pairing:
         return [each for each in self.candidate.run.evaluators if kinds.get(each.criterion) == each.value_type]
 
     def sides(self, spec: MetricSpec, events: frozenset[str] = frozenset()) -> tuple[CaseBounds, CaseBounds]:
-        return (
-            case_bounds(spec, self.candidate, events).take(self.in_candidate),
-            case_bounds(spec, self.baseline, events).take(self.in_baseline),
-        )
+        """The candidate's cases and the baseline's, in the order of the pairs."""
+        now, before = case_bounds(spec, self.candidate, events), case_bounds(spec, self.baseline, events)
+        if self.candidate.run.suite.layout == self.baseline.run.suite.layout:
+            return now, before
+        return now.take(self.in_candidate), before.take(self.in_baseline)
 
     def differences(self, spec: MetricSpec, events: frozenset[str] = frozenset()) -> CaseBounds:
         return paired_bounds(*self.sides(spec, events))
+
+    def spread(self, per_pair: NDArray[Any], elsewhere: object) -> NDArray[Any]:
+        """An entry per pair, as an entry per case of the candidate."""
+        per_case = np.full(self.candidate.size, elsewhere, per_pair.dtype)
+        per_case[self.in_candidate] = per_pair
+        return per_case
 
 
 def pair_runs(candidate: RunValues, baseline: RunValues) -> Pairing:
@@ -108,8 +117,7 @@ def paired_bounds(candidate: CaseBounds, baseline: CaseBounds) -> CaseBounds:
 
 def changes_of(pairing: Pairing, criterion: str | None, events: frozenset[str] = frozenset()) -> tuple[Codes, Mask]:
     """A Change per pair, on one criterion or on all that pass or fail; and which pairs only the candidate missed."""
-    now = _outcomes(pairing.candidate, pairing, criterion, events)[pairing.in_candidate]
-    before = _outcomes(pairing.baseline, pairing, criterion, events)[pairing.in_baseline]
+    now, before = paired_outcomes(pairing, criterion, events)
     worse, better = now == np.uint8(Outcome.FAILED), before == np.uint8(Outcome.FAILED)
     if criterion and any(each.criterion == criterion and each.value_type == "score" for each in pairing.evaluators):
         gain = pairing.differences(MetricSpec(criterion, "mean", (criterion,))).value
@@ -119,6 +127,14 @@ def changes_of(pairing: Pairing, criterion: str | None, events: frozenset[str] =
     changes[missing_now | missing_before] = Change.UNMEASURED
     changes[(now == np.uint8(Outcome.EXCLUDED)) | (before == np.uint8(Outcome.EXCLUDED))] = Change.EXCLUDED
     return changes, (changes == np.uint8(Change.UNMEASURED)) & ~missing_before
+
+
+def paired_outcomes(pairing: Pairing, criterion: str | None, events: frozenset[str]) -> tuple[Codes, Codes]:
+    """The candidate's Outcome and the baseline's, per pair."""
+    return (
+        _outcomes(pairing.candidate, pairing, criterion, events)[pairing.in_candidate],
+        _outcomes(pairing.baseline, pairing, criterion, events)[pairing.in_baseline],
+    )
 
 
 def count_changes(changes: Codes, newly_unmeasured: Mask) -> dict[str, int]:

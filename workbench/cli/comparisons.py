@@ -15,6 +15,8 @@ _CHANGE_HEADERS = ["Cases", ">Broke", ">Fixed", ">Both fail", ">Both pass", ">Un
 
 def print_comparison(report: Report, candidate: Run, baseline: Run) -> None:
     say(report.answer, "bold")
+    if report.findings:
+        say(report.findings)
     say(f"Candidate {candidate.system.name}, {candidate.run_id}", "dim")
     say(f"Baseline  {baseline.system.name}, {baseline.run_id}", "dim")
     for warning in report.warnings:
@@ -53,6 +55,7 @@ def comparison_markdown(report: Report, candidate: Run, baseline: Run) -> str:
     return markdown.document(
         [
             f"### {plain(report.answer)}",
+            plain(report.findings or ""),
             f"Candidate {markdown.run_name(candidate)} against baseline {markdown.run_name(baseline)}.",
             *(f"> {plain(warning)}" for warning in report.warnings),
             f"**{gate.release_action}** (exit {gate.exit_code})." if gate else "",
