@@ -49,11 +49,14 @@ def _trajectory_traits(trajectory: Json) -> Traits:
     steps = objects(trajectory, "steps")
     calls = [(step.get("tool_name"), step.get("arguments")) for step in steps if step.get("kind") == "tool_call"]
     tools = [as_label(name) for name, _ in calls]
+    repeated = any(first == second for first, second in pairwise(calls))
+    truncated = bool(trajectory.get("truncated"))
     return {
         "agent_steps": float(len(steps)),
         "agent_tool_calls": float(len(calls)),
         "first_tool": tools[0] if tools else "none",
         "tool_called": sorted(set(tools)),
-        "repeated_action": as_label(any(first == second for first, second in pairwise(calls))),
-        "trajectory_truncated": as_label(bool(trajectory.get("truncated"))),
+        # What was cut off may have held a repeat, so its absence is not known.
+        "repeated_action": [] if truncated and not repeated else as_label(repeated),
+        "trajectory_truncated": as_label(truncated),
     }
