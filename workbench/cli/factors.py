@@ -4,6 +4,7 @@ from workbench.actions.diagnosing import NO_CRITERIA, DiagnosisReport
 from workbench.analysis.factors import wording
 from workbench.analysis.factors.interventions import InterventionTable, label_text
 from workbench.analysis.figures import counted, denominator_text, estimate_text, interval_text
+from workbench.analysis.sentences import STATE_WORDS
 from workbench.cli.output import print_table, say
 from workbench.records.diagnosis import Diagnosis, Factor, Tally
 
@@ -52,7 +53,11 @@ def _print_factors(diagnosis: Diagnosis) -> None:
         print_table(headers, map(_row, diagnosis.factors))
         say("* stands out. A row without it may be chance.", "dim")
     for factor in [each for each in diagnosis.factors if each.marked][:_EXPLAINED]:
-        say(f"\n{factor.hypothesis} {wording.if_fixed_text(factor)}".rstrip())
+        say(f"\n{factor.hypothesis}")
+        if twins := [wording.conditions_text(each.conditions) for each in factor.folded if each.same_cases]:
+            say(f"Nearly the same cases: {'; '.join(twins)}.")
+        if decision := factor.if_fixed:
+            say(f"{wording.if_fixed_reading(decision)}: {STATE_WORDS[decision.state].lower()}.")
     if diagnosis.searched:
         say(f"\n{wording.method_text(diagnosis)}", "dim")
     for name, reason in diagnosis.left_out.items():

@@ -41,8 +41,8 @@ def fields_of(cases: Sequence[Case]) -> dict[str, Field]:
     Free text and fields with more than MAX_LEVELS values are left out: they cannot group cases.
     """
     found = chain(
-        _fields("expected", [case.expected for case in cases], 1),
-        _fields("metadata", [case.metadata for case in cases], _MAX_NESTING),
+        fields_in("expected", [case.expected for case in cases], 1),
+        fields_in("metadata", [case.metadata for case in cases], _MAX_NESTING),
     )
     fields = dict(islice(found, MAX_FIELDS))
     inputs = [case.input for case in cases]
@@ -56,13 +56,14 @@ def fields_of(cases: Sequence[Case]) -> dict[str, Field]:
     return fields | {ID_RANK: Field("category", ranks)}
 
 
-def _fields(name: str, values: list[Json], nesting: int) -> Iterator[tuple[str, Field]]:
+def fields_in(name: str, values: list[Json], nesting: int) -> Iterator[tuple[str, Field]]:
+    """The fields in one value per case, looking this many levels into mappings."""
     types = set(map(type, values)) - {NoneType}
     if dict in types:
         mappings = values if types == {dict} and None not in values else [_mapping(each) for each in values]
         keys = dict.fromkeys(chain.from_iterable(mappings)) if nesting else {}
         for key in islice(keys, MAX_FIELDS):
-            yield from _fields(f"{name}.{key}", [each.get(key) for each in mappings], nesting - 1)
+            yield from fields_in(f"{name}.{key}", [each.get(key) for each in mappings], nesting - 1)
     elif types and (field := _field(values, types)):
         yield name, field
 

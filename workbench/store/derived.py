@@ -56,19 +56,19 @@ def short_answers(store: Store, run: Run, slots: Positions) -> Iterator[tuple[in
 
 
 def read_derived_field(store: Store, field_id: str) -> Field | None:
-    rows = (
-        store.evidence.rows("SELECT levels, data FROM derived_fields WHERE id = ?", (field_id,))
-        if store.evidence
-        else []
-    )
-    for levels, data in rows:
-        return Field("tags", np.frombuffer(data, np.int32).reshape(2, -1), tuple(msgspec.json.decode(levels)))
-    return None
+    sql = "SELECT kind, levels, data FROM derived_fields WHERE id = ?"
+    rows = store.evidence.rows(sql, (field_id,)) if store.evidence else []
+    return field_from(*rows[0]) if rows else None
+
+
+def field_from(kind: Any, levels: str, blob: bytes) -> Field:
+    data = np.frombuffer(blob, np.float64 if kind == "number" else np.int32)
+    return Field(kind, data.reshape(2, -1) if kind == "tags" else data, tuple(msgspec.json.decode(levels)))
 
 
 def keep_derived_field(store: Store, field_id: str, field: Field) -> None:
-    row = (field_id, to_json(field.levels), field.data.tobytes())
-    _keep(store, lambda db: db.rows("INSERT OR REPLACE INTO derived_fields VALUES (?,?,?)", row))
+    row = (field_id, field.kind, to_json(field.levels), field.data.tobytes())
+    _keep(store, lambda db: db.rows("INSERT OR REPLACE INTO derived_fields VALUES (?,?,?,?)", row))
 
 
 def keep_record(store: Store, record: Attached) -> None:

@@ -32,7 +32,7 @@ CREATE TABLE fields (
     suite_key INTEGER NOT NULL, name TEXT NOT NULL, kind TEXT NOT NULL, levels TEXT NOT NULL, data BLOB NOT NULL,
     UNIQUE (suite_key, name)
 );
-CREATE TABLE derived_fields (id TEXT NOT NULL UNIQUE, levels TEXT NOT NULL, data BLOB NOT NULL);
+CREATE TABLE derived_fields (id TEXT NOT NULL UNIQUE, kind TEXT NOT NULL, levels TEXT NOT NULL, data BLOB NOT NULL);
 
 CREATE TABLE runs (
     key INTEGER PRIMARY KEY, run_id TEXT NOT NULL UNIQUE, suite_key INTEGER NOT NULL, parent_run_id TEXT,

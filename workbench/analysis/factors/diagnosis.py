@@ -38,8 +38,8 @@ def diagnose(values: RunValues, subject: Subject, record_id: str, within: tuple[
         overall=measure_among(cases, scope, level),
         failures=None if cases.failed is None else int(np.count_nonzero(failed)),
         flaky=int(np.count_nonzero(flaky_cases(values, evaluator) & scope)),
-        errors=_tallies(values, ERROR_GROUP, scope, 1),
-        confusions=() if subject.event else _tallies(values, CONFUSION, failed, 2),
+        errors=commonest(ERROR_GROUP, values.fields[ERROR_GROUP], scope) if ERROR_GROUP in values.fields else (),
+        confusions=() if subject.event else _confusions(values, failed),
     )
     return replace(diagnosis, answer=answer_for(diagnosis))
 
@@ -59,8 +59,14 @@ def _meeting(values: RunValues, conditions: tuple[Condition, ...]) -> Mask:
     return mask
 
 
-def _tallies(values: RunValues, name: str, among: Mask, least: int) -> tuple[Tally, ...]:
-    return commonest(name, values.fields[name], among, least) if name in values.fields and among.any() else ()
+def _confusions(values: RunValues, failed: Mask) -> tuple[Tally, ...]:
+    """None where most failed cases gave the expected answer: the criterion is then about something else."""
+    if CONFUSION not in values.fields or not failed.any():
+        return ()
+    field, confused = values.fields[CONFUSION], np.zeros(values.size, np.bool_)
+    confused[field.data[0]] = True
+    mostly = 2 * np.count_nonzero(confused & failed) >= np.count_nonzero(failed)
+    return commonest(CONFUSION, field, failed, least=2) if mostly else ()
 
 
 def _with_rule(factors: tuple[Factor, ...], values: RunValues, subject: Subject, scope: Mask) -> tuple[Factor, ...]:

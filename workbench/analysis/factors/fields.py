@@ -5,9 +5,10 @@ import re
 import numpy as np
 
 from workbench.analysis.conditions import field_named, field_names
+from workbench.analysis.factors import inputs
 from workbench.analysis.factors.sample import Sample
-from workbench.records.diagnosis import CONFUSION, ERROR_GROUP
-from workbench.records.fields import GROUP, Field
+from workbench.records.diagnosis import CONFUSION, ERROR_GROUP, INPUT_WORD
+from workbench.records.fields import GROUP, INPUT_LENGTH, Field
 from workbench.records.runs import Evaluator
 from workbench.records.values import RunValues
 
@@ -27,6 +28,7 @@ _READ_BY_EVALUATOR = {
     "agent_no_tool_loop": ("repeated_action",),
     **dict.fromkeys(("hit_rate", "recall", "mrr", "ndcg"), ("relevant_position",)),
 }
+_FLAGS = {"true", "false", "yes", "no", "y", "n", "1", "0"}
 _NEARLY_ALL = 0.9
 _FEW_VALUES = 20
 
@@ -35,14 +37,16 @@ def searchable_fields(
     values: RunValues, sample: Sample, evaluator: Evaluator | None
 ) -> tuple[dict[str, Field], dict[str, str]]:
     """The fields to search, and the reason for each that is left out."""
-    fields, left_out = {}, {}
-    for name in field_names(values):
-        if name in _NEVER:
+    fields, left_out, names = {}, {}, field_names(values)
+    # The length of a row of features says only how many digits they have.
+    only_features = INPUT_WORD not in names and any(name.startswith(inputs.PREFIX) for name in names)
+    for name in names:
+        if name in _NEVER or (name == INPUT_LENGTH and only_features):
             continue
         field = field_named(values, name)
         if _is_identifier(name, field):
             left_out[name] = IDENTIFIER
-        elif _restates(name, field, sample, evaluator):
+        elif _restates(name, field, sample, evaluator, imported=values.run.origin == "import"):
             left_out[name] = RESTATES
         else:
             fields[name] = field
@@ -51,21 +55,27 @@ def searchable_fields(
 
 def _is_identifier(name: str, field: Field) -> bool:
     if field.kind == "category":
-        return len(field.levels) > max(_FEW_VALUES, np.count_nonzero(field.data >= 0) / 2)
+        return not field.levels or len(field.levels) > max(_FEW_VALUES, np.count_nonzero(field.data >= 0) / 2)
     if field.kind == "number" and _IDENTIFIER_NAME.search(re.sub("(?<=[a-z])(?=[A-Z])", "_", name)):
         return len(np.unique(field.data)) > _FEW_VALUES
     return False
 
 
-def _restates(name: str, field: Field, sample: Sample, evaluator: Evaluator | None) -> bool:
-    """A field that predicts every failure may be the very finding, so it must also be named like a verdict."""
+def _restates(name: str, field: Field, sample: Sample, evaluator: Evaluator | None, *, imported: bool) -> bool:
+    """A field that predicts every failure may be the very finding, so it must also look like a verdict."""
     if evaluator and name in _READ_BY_EVALUATOR.get(evaluator.type, ()):
         return True
     if not name.startswith("metadata.") or field.kind == "tags":
         return False
-    words = " ".join([name.removeprefix("metadata."), *field.levels[:_FEW_VALUES]]).lower()
-    named = _VERDICT_WORDS.search(words) or (evaluator and evaluator.criterion.lower() in name.lower())
-    return bool(named) and _explained_share(field, sample) >= _NEARLY_ALL
+    key, levels = name.removeprefix("metadata.").lower(), {level.lower() for level in field.levels}
+    signs = (
+        _VERDICT_WORDS.search(key),
+        evaluator and evaluator.criterion.lower() in key,
+        levels and all(map(_VERDICT_WORDS.search, levels)),
+        # A results file's other columns were written after the run, so a flag or a number there is suspect.
+        imported and levels <= _FLAGS,
+    )
+    return any(signs) and _explained_share(field, sample) >= _NEARLY_ALL
 
 
 def _explained_share(field: Field, sample: Sample) -> float:

@@ -11,7 +11,7 @@ from workbench.records.values import Mask
 
 MAX_FACTORS = 25
 _MAX_UNMARKED = 6
-_UNMARKED_P, _UNMARKED_WORD_P = 0.1, 0.01
+_UNMARKED_P, _UNMARKED_AMONG_MANY_P = 0.1, 0.01
 _SAME_CASES = 0.8
 """The share of two factors' cases that both must have."""
 _OWN_SHARE = 0.5
@@ -29,7 +29,7 @@ class Kept:
 def fold(leads: Iterable[Lead], search: LeadSearch) -> list[Kept]:
     """Strongest evidence first, each lead is kept or folded into one that accounts for it."""
     kept: list[Kept] = []
-    for lead in sorted(filter(_worth_showing, leads), key=_precedence):
+    for lead in sorted((each for each in leads if _worth_showing(each, search)), key=_precedence):
         cases = search.cases_of(lead.conditions)
         if twin := next((each for each in kept if _same_cases(each.cases, cases)), None):
             twin.folded.append((lead, True))
@@ -42,9 +42,10 @@ def fold(leads: Iterable[Lead], search: LeadSearch) -> list[Kept]:
     return kept
 
 
-def _worth_showing(lead: Lead) -> bool:
+def _worth_showing(lead: Lead, search: LeadSearch) -> bool:
     """Unmarked pairs never are: among so many, the worst-looking are always chance."""
-    limit = _UNMARKED_WORD_P if lead.conditions[0].field == INPUT_WORD else _UNMARKED_P
+    name = lead.conditions[0].field
+    limit = _UNMARKED_AMONG_MANY_P if name == INPUT_WORD or search.fields[name].kind == "number" else _UNMARKED_P
     return lead.marked or (len(lead.conditions) == 1 and lead.p_value <= limit)
 
 

@@ -20,7 +20,8 @@ _LONGEST_LABEL = 60
 _LABEL_KEYS = ("label", "prediction", "answer")
 
 _PARTICULARS = re.compile(
-    r"""(?P<status>(?:HTTP|[Ss]tatus|[Cc]ode|[Ee]rror)[ :='"]{1,3}[1-5]\d\d\b|^[45]\d\d(?=\ [A-Z]))
+    r"""(?P<status>(?:HTTP|[Ss]tatus|[Cc]ode|[Ee]rror|returned|responded)[ :='"]{1,3}[45]\d\d\b
+                  | ^[45]\d\d(?=\ [A-Z]))
       | (?P<url>\b\w{2,10}://[^\s'"]+)
       | (?P<path>(?<![\w/])(?:[A-Za-z]:)?(?:[/\\][\w.~-]+){2,})
       | (?P<text>(?<!\w)(?:'(?![A-Za-z_]{1,30}')[^']*'|"(?![A-Za-z_]{1,30}")[^"]*")(?!\w))

@@ -11,12 +11,12 @@ from workbench.records.interventions import Experiment, Intervention
 from workbench.records.jsontext import as_label
 
 _HYPOTHESES = {
-    "RETRIEVAL_MISS": "They pass with the gold context and nothing relevant was retrieved, so the search may be at fault.",
-    "RANKED_OUT": "They pass with the gold context and the relevant passage fell below top_k, so ranking may be at fault.",
-    "CONTEXT_ASSEMBLY_LOSS": "The relevant passage ranked high enough and was then dropped, so the budget may be too tight.",
-    "GENERATION_FAILURE": "They fail even with the gold context, so the prompt or the model may be at fault.",
-    "STEP_UNNECESSARY": "The replay did as well without the step, so the agent may not need it.",
-    "STEP_NEEDED": "The replay did worse without the step, so the agent may depend on it.",
+    "RETRIEVAL_MISS": "The gold context fixes them and nothing relevant was retrieved: search may be at fault.",
+    "RANKED_OUT": "The gold context fixes them and the relevant passage fell below top_k: ranking may be at fault.",
+    "CONTEXT_ASSEMBLY_LOSS": "The relevant passage ranked high enough but was dropped: the budget may be too tight.",
+    "GENERATION_FAILURE": "They fail even with the gold context: the prompt or the model may be at fault.",
+    "STEP_UNNECESSARY": "The replay did as well without the step: the agent may not need it.",
+    "STEP_NEEDED": "The replay did worse without the step: the agent may depend on it.",
     "UNRESOLVED": "The experiment could not place them.",
 }
 _UNRESOLVED_REASONS = {
@@ -36,7 +36,14 @@ _EXPERIMENTS = {
     "smaller_chunks": ("Cut documents into smaller chunks", "Cut documents into chunks of {}"),
     "prompt_or_model": ("Try another prompt or model", "Try {}"),
 }
-_CHANGES = {"gold_context": "the gold context", "top_k": "another top_k", "reranker": "a reranker"}
+_USUAL_EXPERIMENTS = {
+    "RETRIEVAL_MISS": ("depth", "index_configuration"),
+    "RANKED_OUT": ("reranker", "top_k"),
+    "CONTEXT_ASSEMBLY_LOSS": ("token_budget", "smaller_chunks"),
+    "GENERATION_FAILURE": ("prompt_or_model",),
+}
+"""For a label on which the report suggests nothing."""
+_CHANGES = {"gold_context": "the gold context", "reranker": "a reranker"}
 
 
 class LabelRow(Struct, frozen=True):
@@ -68,6 +75,8 @@ def table_of(report: Intervention) -> InterventionTable:
     labels = [] if report.labels_from else [label for label, cases in report.counts.items() if cases]
     labels.sort(key=lambda label: (label == "UNRESOLVED", -report.counts[label]))
     settings = ", ".join(f"{name} {as_label(value)}" for name, value in report.params.items())
+    change = settings if report.kind in report.params else _CHANGES.get(report.kind, report.kind)
+    change += f" ({settings})" if settings and change != settings else ""
     return InterventionTable(
         id=report.id,
         criterion=report.criterion,
@@ -77,7 +86,7 @@ def table_of(report: Intervention) -> InterventionTable:
         selected=report.selected,
         recovered=report.recovered,
         labels_from=report.labels_from,
-        title=f"Run again with {_CHANGES.get(report.kind, report.kind)}" + (f" ({settings})" if settings else ""),
+        title=f"Run again with {change}",
         summary=_summary(report),
         rows=tuple(_row(report, label) for label in labels),
         child_run_ids=report.child_run_ids,
@@ -112,7 +121,8 @@ def _row(report: Intervention, label: str) -> LabelRow:
         reasons = Counter(each.reason for each in report.cases if each.label == label and each.reason)
         for reason, cases in reasons.most_common():
             hypothesis += f" {counted(cases, 'case')}: {_UNRESOLVED_REASONS.get(reason, in_words(reason).lower())}."
-    experiments = (each for found in report.suggestions if found.label == label for each in found.experiments)
+    experiments = [each for found in report.suggestions if found.label == label for each in found.experiments]
+    experiments = experiments or [Experiment(kind) for kind in _USUAL_EXPERIMENTS.get(label, ())]
     cases = report.counts[label]
     return LabelRow(
         label, cases, cases / max(report.selected, 1), hypothesis, tuple(map(_experiment_text, experiments))

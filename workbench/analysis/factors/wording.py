@@ -4,9 +4,10 @@ from collections.abc import Iterable
 
 from workbench.analysis.conditions import describe
 from workbench.analysis.figures import counted, estimate_text, figure, interval_text
-from workbench.analysis.sentences import STATE_WORDS, requirement_text
+from workbench.analysis.sentences import requirement_text
 from workbench.records.conditions import Condition
 from workbench.records.diagnosis import INPUT_WORD, Diagnosis, Factor
+from workbench.records.gates import Decision
 
 _PHRASES = {
     ("context_truncated", "true"): "the context was cut to fit",
@@ -74,17 +75,12 @@ def _idea(factor: Factor) -> str:
     return _IDEAS.get((only.field, only.value), general)
 
 
-def if_fixed_text(factor: Factor) -> str:
-    """Empty when no rule reads the criterion."""
-    if (decision := factor.if_fixed) is None:
-        return ""
-    reading = f"{estimate_text(decision)} ({interval_text(decision)})"
+def if_fixed_reading(decision: Decision) -> str:
+    """What a rule would read without a factor, up to where its state is named."""
+    reading = f"{estimate_text(decision)} ({interval_text(decision)}) against {requirement_text(decision)}"
     if decision.kind == "observed_count":
         reading = counted(decision.n_false or 0, "failure")
-    return (
-        f"If they fared as the rest do, {decision.rule_id} would read {reading} against "
-        f"{requirement_text(decision)}: {STATE_WORDS[decision.state].lower()}."
-    )
+    return f"If they fared as the rest do, {decision.rule_id} would read {reading}"
 
 
 def share_text(share: float) -> str:
@@ -120,10 +116,8 @@ def answer_for(diagnosis: Diagnosis) -> str:
     where = conditions_text(top.conditions)
     if failures is None:
         return f"Scores on {name} are worse where {where}: {inside} on average, against {rest} for the rest."
-    return (
-        f"Failures on {name} concentrate where {where}: "
-        f"{top.failures:,} of {subject}, at a rate of {inside} against {rest} for the rest."
-    )
+    part = "every one of them" if top.failures == failures else f"{top.failures:,} of the {failures:,}"
+    return f"Failures on {name} concentrate where {where}: {part}, at a rate of {inside} against {rest} for the rest."
 
 
 def method_text(diagnosis: Diagnosis) -> str:
