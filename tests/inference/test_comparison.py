@@ -31,8 +31,13 @@ def test_a_pair_with_one_side_missing_keeps_the_other():
     assert (counts(difference), difference.estimate) == ((39, 38, 35, 3), pytest.approx(9 / 35))
     assert ends(difference) == pytest.approx(sampled([*known, -1, 0, -1], [*known, 0, 1, 1], -1, 1), abs=0.005)
     assert count_changes(*changes_of(paired, "ok")) == {
-        **{"broke": 3, "fixed": 12, "both_fail": 0, "both_pass": 20},
-        **{"unmeasured": 3, "excluded": 1, "newly_unmeasured": 1},
+        "broke": 3,
+        "fixed": 12,
+        "both_fail": 0,
+        "both_pass": 20,
+        "unmeasured": 3,
+        "excluded": 1,
+        "newly_unmeasured": 1,
     }
 
 

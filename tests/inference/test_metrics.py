@@ -14,7 +14,7 @@ from workbench.analysis.metrics import estimate_metric
 from workbench.analysis.outcomes import count_outcomes, criterion_outcomes
 from workbench.analysis.slices import slice_metrics
 from workbench.analysis.specs import all_specs, spec_named
-from workbench.records.cases import Case
+from workbench.records.cases import Artifact, Case
 from workbench.records.metrics import Interval, Metric, MetricSpec
 from workbench.records.values import values_of
 
@@ -48,15 +48,29 @@ def test_only_the_missing_repeat_is_filled():
     assert ends(metric) == pytest.approx(sampled([1] * 21 + [0.5] * 9, [1] * 24 + [0.5] * 6, 0, 1), abs=0.003)
 
 
-def test_one_failed_part_settles_a_case_that_must_pass_them_all():
-    repeats = make_values({"ok": [(True, True)] * 16 + [(True, False), (False, CRASH), (True, CRASH), (True, CRASH)]})
-    criteria = make_values({"a": [True] * 17 + [False, True, True], "b": [True] * 16 + [False] + [UNJUDGED] * 3})
-    for metric in (
-        estimate(repeats, MetricSpec("all", "every_replicate", ("ok",))),
-        estimate(criteria, MetricSpec("all", "every_criterion", ("a", "b"))),
-    ):
-        assert counts(metric) == (20, 20, 17, 3)
-        assert ends(metric) == pytest.approx((exact(16, 20)[0], exact(18, 20)[1]))
+def test_one_failed_repeat_bounds_a_case_that_must_pass_them_all():
+    values = make_values({"ok": [(True, True)] * 16 + [(True, False), (False, CRASH), (True, CRASH), (True, CRASH)]})
+    metric = estimate(values, MetricSpec("all", "every_replicate", ("ok",)))
+    assert counts(metric) == (20, 20, 17, 3)
+    assert ends(metric) == pytest.approx((exact(16, 20)[0], exact(18, 20)[1]))
+
+
+def test_every_criterion_skips_those_that_do_not_apply():
+    rows = [(True, True), (True, EXCLUDED), (False, UNJUDGED), (True, UNJUDGED), (EXCLUDED, EXCLUDED)]
+    values = make_values(dict(zip("ab", zip(*rows, strict=True), strict=True)))
+    metric = estimate(values, MetricSpec("all", "every_criterion", ("a", "b")))
+    assert (counts(metric), metric.n_false) == ((5, 4, 3, 1), 1)
+    assert ends(metric) == pytest.approx((exact(2, 4)[0], exact(3, 4)[1]))
+
+
+def test_the_steps_of_a_trajectory_that_was_cut_short_are_missing():
+    run, cases, observations = build({"ok": [True, True]})
+    traced = [
+        replace(each, artifacts=(Artifact("agent_trajectory/v1", {"steps": [{}] * 3, "truncated": cut}),))
+        for each, cut in zip(observations, (False, True), strict=True)
+    ]
+    bounds = case_bounds(MetricSpec("steps", "mean", source="agent_steps", cap=10), values_of(run, cases, traced))
+    assert (bounds.missing.tolist(), bounds.low.tolist(), bounds.high.tolist()) == ([False, True], [3, 3], [3, 10])
 
 
 def test_a_score_outside_its_range_voids_the_bound_that_rests_on_it():

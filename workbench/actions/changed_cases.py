@@ -48,7 +48,8 @@ class Side(Struct, frozen=True):
     cut: bool
     why: list[str]
     """The error; or each failed criterion, and the score that is looked at, with its rationale."""
-    repeat: int
+    repeat_number: int
+    """From 1."""
 
 
 class CasePair(Struct, frozen=True):
@@ -170,7 +171,7 @@ class _SideReader:
     def side(self, observation: Observation | None, outcome: Outcome, output: list[Piece], cut: bool) -> Side:
         why = self._why(observation) if observation else []
         pieces = [piece for piece in output if piece.text]
-        return Side(outcome.name.lower(), pieces, cut, why, observation.repeat if observation else 0)
+        return Side(outcome.name.lower(), pieces, cut, why, observation.repeat + 1 if observation else 1)
 
     def _why(self, observation: Observation) -> list[str]:
         if observation.error:

@@ -110,16 +110,11 @@ def _criterion(
 
 
 def _all_of(criteria: list[_Repeats]) -> _Repeats:
-    """A repeat is excluded if any criterion does not apply to it, and missing if any is not measured."""
+    """A criterion that does not apply is skipped, and one known failure settles it whatever else is missing."""
+    low = np.minimum.reduce([np.where(each.applies, each.low, 1) for each in criteria])
     high = np.minimum.reduce([each.high for each in criteria])
-    return _Repeats(
-        np.minimum.reduce([each.low for each in criteria]),
-        high,
-        np.logical_and.reduce([each.known for each in criteria]),
-        np.logical_and.reduce([each.applies for each in criteria]),
-        (0, 1),
-        bad=high == 0,
-    )
+    applies = np.logical_or.reduce([each.applies for each in criteria])
+    return _Repeats(low, high, applies & (low == high), applies, (0, 1), bad=high == 0)
 
 
 def _source(values: RunValues, source: str, declared: Range | None, cap: float | None) -> _Repeats:
