@@ -58,6 +58,17 @@ class Desk(Struct, frozen=True, kw_only=True):
     """What undo would take back."""
 
 
+class Batch(Struct, frozen=True):
+    done: int
+    size: int
+
+
+def batch_of(desk: Desk, size: int, since: int) -> Batch | None:
+    """Progress through `size` further cases, begun when `since` had labels. None if no case was left."""
+    size = min(size, desk.answers - since)
+    return Batch(min(max(desk.labelled - since, 0), size), size) if size > 0 else None
+
+
 def judge_named(run: Run, criterion: str | None) -> Evaluator:
     """The pass-or-fail judge to label for. Its criterion may be left out where the run has only one."""
     judges = {each.criterion: each for each in run.evaluators if each.judge}

@@ -1,5 +1,7 @@
 """The labelling page: one answer at a time, with nothing of the judge's verdict in the page or its JSON."""
 
+from urllib.parse import urlencode
+
 from flask import Blueprint, redirect, request, url_for
 from werkzeug import Response
 
@@ -8,7 +10,7 @@ from workbench.records.errors import UsageError
 from workbench.records.runs import Evaluator, Run
 from workbench.store.runs import find_run
 from workbench.web import arguments
-from workbench.web.pages import as_json, here, page, render, store, wants_json
+from workbench.web.pages import as_json, here, kept_arguments, page, render, store, wants_json
 
 blueprint = Blueprint("labelling", __name__)
 
@@ -24,13 +26,13 @@ def show(name: str) -> Response:
     desk = labelling.open_desk(store(), run, judge, labeller)
     if wants_json():
         return as_json(desk)
-    batch = arguments.whole("batch", 0)
-    # Once it is a total, a reload does not move the end of the batch.
-    goal = min(arguments.whole("goal", desk.labelled + batch if batch else 0), desk.answers)
-    if batch or name != run.run_id:
-        chosen_view = {"criterion": judge.criterion, "goal": goal or None, "by": chosen or None}
-        return redirect(url_for(".show", name=run.run_id, **chosen_view))
-    response = render("judges/label.html", run=run, desk=desk, goal=goal, limits=labelling)
+    size = arguments.whole("batch", 0)
+    if name != run.run_id or (size and not arguments.text("since")):
+        # Pinned in the address, so that neither a newer run nor a reload moves the batch.
+        query = dict(kept_arguments("name", "since")) | ({"since": str(desk.labelled)} if size else {})
+        return redirect(f"{url_for('.show', name=run.run_id)}?{urlencode(query)}")
+    batch = labelling.batch_of(desk, size, arguments.whole("since", 0))
+    response = render("judges/label.html", run=run, desk=desk, batch=batch, limits=labelling)
     if chosen:
         response.set_cookie(_NAME_COOKIE, chosen, _YEAR_SECONDS, httponly=True, samesite="Strict")
     return response
