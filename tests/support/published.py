@@ -13,16 +13,60 @@ from scipy.special import betaincinv
 from workbench.records.digests import new_run_id
 from workbench.store.paths import Paths
 
-SAMPLES = (
-    "a1-support-rag a7-router cancelled churn-model clustered conversation early-stop-and-ungated "
-    "errors-and-exclusions four-states imported-scores judge-and-labels killed odd-text rag-all-factors "
-    "regated-signoff replicates run-error support-agent support-rag three-candidates"
-).split()
-_TABLES = (
-    "runs run_cases comparisons registry_entries gates suites system_versions evaluator_versions executions "
-    "judgments artifacts analyses diagnoses labels signoffs release_policies"
-).split()
-_WORDS = "refund invoice parcel login password upgrade cancel delivery warranty address coupon receipt".split()
+SAMPLES = [
+    "a1-support-rag",
+    "a7-router",
+    "cancelled",
+    "churn-model",
+    "clustered",
+    "conversation",
+    "early-stop-and-ungated",
+    "errors-and-exclusions",
+    "four-states",
+    "imported-scores",
+    "judge-and-labels",
+    "killed",
+    "odd-text",
+    "rag-all-factors",
+    "regated-signoff",
+    "replicates",
+    "run-error",
+    "support-agent",
+    "support-rag",
+    "three-candidates",
+]
+_TABLES = [
+    "runs",
+    "run_cases",
+    "comparisons",
+    "registry_entries",
+    "gates",
+    "suites",
+    "system_versions",
+    "evaluator_versions",
+    "executions",
+    "judgments",
+    "artifacts",
+    "analyses",
+    "diagnoses",
+    "labels",
+    "signoffs",
+    "release_policies",
+]
+_WORDS = [
+    "refund",
+    "invoice",
+    "parcel",
+    "login",
+    "password",
+    "upgrade",
+    "cancel",
+    "delivery",
+    "warranty",
+    "address",
+    "coupon",
+    "receipt",
+]
 
 
 def unpack(shared, name, tmp_path):

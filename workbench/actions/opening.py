@@ -2,7 +2,9 @@
 
 from pathlib import Path
 
-from workbench.store.paths import Paths, find_project
+from workbench.store.database import DamagedStoreError
+from workbench.store.mirror import discard_if_damaged
+from workbench.store.paths import MIRROR_FILE, Paths, find_project
 from workbench.store.store import Store
 
 
@@ -19,3 +21,11 @@ def open_project(paths: Paths) -> Store:
 
         catch_up(paths)
     return Store(paths)
+
+
+def drop_damaged_mirror(error: BaseException) -> bool:
+    """True if the error came from a mirror, which whoever opens the project next will rebuild."""
+    if not isinstance(error, DamagedStoreError) or error.path.name != MIRROR_FILE:
+        return False
+    discard_if_damaged(error.path)
+    return True

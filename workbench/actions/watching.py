@@ -12,6 +12,7 @@ from workbench.sources.published import mirroring
 from workbench.sources.published.mirroring import Lag
 from workbench.sources.watch import Watch
 from workbench.store.database import DamagedStoreError
+from workbench.store.mirror import discard_if_damaged, is_busy
 from workbench.store.paths import Paths
 
 _log = logging.getLogger(__name__)
@@ -35,8 +36,8 @@ def report_damage(paths: Paths, error: BaseException) -> bool:
     if not isinstance(error, DamagedStoreError) or error.path != paths.mirror:
         return False
     # A page must not wait for whoever is writing. If the damage outlasts them, the next page reports it.
-    if not mirroring.is_busy(paths):
-        mirroring.discard_if_damaged(paths)
+    if not is_busy(paths.mirror):
+        discard_if_damaged(paths.mirror)
     return True
 
 
@@ -73,7 +74,7 @@ class _Keeper(threading.Thread):
         lag = mirroring.lag(self._paths)
         if lag is Lag.NONE:
             return
-        if mirroring.is_busy(self._paths):
+        if is_busy(self._paths.mirror):
             self._watch.look_again()
         elif lag is Lag.LIGHT:
             mirroring.catch_up(self._paths)

@@ -8,7 +8,7 @@ from typing import Any
 import click
 
 from workbench import __version__
-from workbench.records.errors import WorkbenchError
+from workbench.records.errors import StoreError, WorkbenchError
 
 # Each command is `command` in the module of its name.
 SECTIONS = {
@@ -40,6 +40,8 @@ SECTIONS = {
     },
 }
 COMMANDS = [name for section in SECTIONS.values() for name in section]
+# These call a system or a server, which only the user may ask for twice.
+_NEVER_REPEATED = ("run", "select", "push")
 
 
 class _Commands(click.Group):
@@ -65,7 +67,7 @@ class _Commands(click.Group):
     def invoke(self, ctx: click.Context) -> Any:
         wants_json = "--json" in ctx.args
         try:
-            return super().invoke(ctx)
+            return self._invoke_repairing(ctx)
         except BrokenPipeError:
             raise
         except (WorkbenchError, OSError, click.UsageError) as error:
@@ -75,6 +77,23 @@ class _Commands(click.Group):
         except KeyboardInterrupt:
             # Click would exit 1, which a pipeline reads as FAIL.
             ctx.exit(130)
+
+    def _invoke_repairing(self, ctx: click.Context) -> Any:
+        """A damaged mirror is only a copy, so it is dropped and the command starts again."""
+        arguments = list(ctx.args)
+        try:
+            return super().invoke(ctx)
+        except StoreError as error:
+            from workbench.actions.opening import drop_damaged_mirror
+
+            if not drop_damaged_mirror(error):
+                raise
+        name = ctx.invoked_subcommand or ""
+        if name in _NEVER_REPEATED:
+            raise StoreError("Our copy of the published store was damaged and will be rebuilt. Run the command again.")
+        command: click.Command = import_module(f"workbench.cli.{name}").command
+        with command.make_context(name, arguments, parent=ctx) as again:
+            return command.invoke(again)
 
 
 def _unknown_command(name: str) -> str:

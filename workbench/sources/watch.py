@@ -13,7 +13,7 @@ from watchdog.observers import Observer
 from workbench.store.paths import Paths
 
 TICK_SECONDS = 1.0
-# A running engine commits hundreds of times a second, and pages ask once.
+# After an event: a running engine commits hundreds of times a second, and a folder takes a moment to delete.
 _PAUSE_SECONDS = 0.2
 # File times can be this coarse, and a commit shows in them a moment before it can be read.
 _SETTLE_SECONDS = 3.0
@@ -43,7 +43,7 @@ class Watch(events.FileSystemEventHandler):
         observer.start()
         watched = None
         try:
-            while not self._stopped.wait(_PAUSE_SECONDS):
+            while not self._stopped.is_set():
                 # A folder that was deleted and made again sends nothing to the old watch.
                 if watched != (watched := self._store_identity()):
                     observer.unschedule_all()
@@ -51,6 +51,7 @@ class Watch(events.FileSystemEventHandler):
                     with suppress(OSError):
                         observer.schedule(self, str(self._paths.folder), event_filter=_WRITES)
                 self._woken.wait(TICK_SECONDS - _PAUSE_SECONDS)
+                self._stopped.wait(_PAUSE_SECONDS)
                 self._woken.clear()
                 if seen != (seen := self._signature()):
                     self.look_again()
@@ -71,8 +72,8 @@ class Watch(events.FileSystemEventHandler):
         if any(Path(os.fsdecode(path)).name in self._names for path in (event.src_path, event.dest_path)):
             self._woken.set()
 
-    def _store_identity(self) -> tuple[object, ...]:
-        return (*_stat(self._paths.folder)[:1], *_stat(self._paths.published)[:1], None)
+    def _store_identity(self) -> tuple[int, ...]:
+        return _stat(self._paths.folder)[:1] + _stat(self._paths.published)[:1]
 
     def _signature(self) -> list[tuple[int, ...]]:
         files = [self._paths.folder / name for name in self._names]

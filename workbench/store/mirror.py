@@ -1,7 +1,7 @@
 """What only the mirror needs: looking into the file being written, and starting it again."""
 
-from collections.abc import Sequence
-from contextlib import closing
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
 
 import msgspec
@@ -10,6 +10,7 @@ from msgspec.structs import replace
 from workbench.records.errors import StoreError
 from workbench.records.jsontext import to_json
 from workbench.records.runs import Run
+from workbench.store import locks
 from workbench.store.database import Database
 from workbench.store.writer import Writer
 
@@ -51,16 +52,41 @@ class MirrorWriter(Writer):
                 self.db.rows(f"DELETE FROM {table}")
 
 
-def is_intact(path: Path) -> bool:
-    """Reads the whole file."""
+@contextmanager
+def turn(mirror: Path) -> Iterator[None]:
+    """Held by whoever writes or discards the mirror. It waits as long as another does."""
+    with ExitStack() as stack:
+        while True:
+            try:
+                # Short waits, because SQLite does not notice Ctrl-C during one.
+                stack.enter_context(locks.hold(mirror.with_suffix(".lock"), wait_seconds=0.25))
+                break
+            except StoreError as error:
+                if getattr(error.__cause__, "sqlite_errorname", "") != "SQLITE_BUSY":
+                    raise
+        yield
+
+
+def is_busy(mirror: Path) -> bool:
+    return locks.is_held(mirror.with_suffix(".lock"))
+
+
+def discard(mirror: Path) -> None:
+    # The file itself goes first: SQLite ignores a log without its file, but trusts a file without its log.
+    for suffix in ("", "-wal", "-shm"):
+        mirror.with_name(mirror.name + suffix).unlink(missing_ok=True)
+
+
+def discard_if_damaged(mirror: Path) -> None:
+    """Several readers may meet the same damage, and only the first should have the mirror rebuilt."""
+    with turn(mirror):
+        if not _is_intact(mirror):
+            discard(mirror)
+
+
+def _is_intact(mirror: Path) -> bool:
     try:
-        with closing(Database(path)) as db:
+        with closing(Database(mirror)) as db:
             return bool(db.scalar("PRAGMA integrity_check(1)") == "ok")
     except StoreError:
         return False
-
-
-def discard(path: Path) -> None:
-    # The file itself goes first: SQLite ignores a log without its file, but trusts a file without its log.
-    for suffix in ("", "-wal", "-shm"):
-        path.with_name(path.name + suffix).unlink(missing_ok=True)

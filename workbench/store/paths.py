@@ -7,6 +7,8 @@ from pathlib import Path
 
 from workbench.records.errors import UsageError
 
+MIRROR_FILE = "mirror.sqlite"
+
 
 @dataclass(frozen=True)
 class Paths:
@@ -29,7 +31,7 @@ class Paths:
         """Beside the evidence, unless the project is read-only."""
         ours = self.evidence.parent
         nearest = next(folder for folder in (ours, self.folder, *self.folder.parents) if folder.exists())
-        return (ours if os.access(nearest, os.W_OK) else self.private) / "mirror.sqlite"
+        return (ours if os.access(nearest, os.W_OK) else self.private) / MIRROR_FILE
 
     @property
     def locks(self) -> Path:

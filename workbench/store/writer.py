@@ -20,6 +20,8 @@ from workbench.store.schema import row_key
 
 # A list reads a body shorter than this whole; a longer one has a preview stored before it.
 _LONG_BODY = 2000
+# SQLite stores NaN as NULL, and Python binds it several times faster than None.
+_NULL = float("nan")
 
 
 class Attached(Protocol):
@@ -121,38 +123,34 @@ class Writer:
             self.db.rows("INSERT OR REPLACE INTO problems VALUES (?,?,?)", storable((source, record_id, message)))
 
 
-def _preview_if_long(text: str | None, value: Json) -> str | None:
-    return to_json(preview(value)) if text and len(text) > _LONG_BODY else None
-
-
 def _case_row(key: int, case: Case) -> tuple[object, ...]:
-    given = None if case.input is None else to_json(case.input)
-    expected = None if case.expected is None else to_json(case.expected)
+    given = "" if case.input is None else to_json(case.input)
+    expected = "" if case.expected is None else to_json(case.expected)
     return (
         key,
         case.id,
-        case.group_id,
-        _preview_if_long(given, case.input),
-        _preview_if_long(expected, case.expected),
-        to_json(case.metadata) if case.metadata else None,
-        given,
-        expected,
+        _NULL if case.group_id is None else case.group_id,
+        to_json(preview(case.input)) if len(given) > _LONG_BODY else _NULL,
+        to_json(preview(case.expected)) if len(expected) > _LONG_BODY else _NULL,
+        to_json(case.metadata) if case.metadata else _NULL,
+        given or _NULL,
+        expected or _NULL,
     )
 
 
 def _observation_row(key: int, each: Observation) -> tuple[object, ...]:
-    output = None if each.output is None else to_json(each.output)
+    output = "" if each.output is None else to_json(each.output)
     return (
         key,
         each.status,
-        each.latency_ms,
-        each.cost_usd,
-        each.input_tokens,
-        each.output_tokens,
-        int(each.cached),
-        _preview_if_long(output, each.output),
-        to_json(each.error) if each.error else None,
+        _NULL if each.latency_ms is None else each.latency_ms,
+        _NULL if each.cost_usd is None else each.cost_usd,
+        _NULL if each.input_tokens is None else each.input_tokens,
+        _NULL if each.output_tokens is None else each.output_tokens,
+        1 if each.cached else 0,
+        to_json(preview(each.output)) if len(output) > _LONG_BODY else _NULL,
+        to_json(each.error) if each.error else _NULL,
         to_json(each.measurements),
-        output,
-        to_json(each.artifacts) if each.artifacts else None,
+        output or _NULL,
+        to_json(each.artifacts) if each.artifacts else _NULL,
     )

@@ -25,7 +25,7 @@ WHOLE_STORE = ("store.sqlite", "")
 """The source and id of a problem with the file itself."""
 
 _UNREAD = "unread"
-_BATCH_CASES = 8192
+_BATCH_CASES = 4096
 _BATCH_BYTES = 32 << 20
 
 

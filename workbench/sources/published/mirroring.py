@@ -3,17 +3,15 @@
 import gc
 import sqlite3
 from collections.abc import Iterator
-from contextlib import ExitStack, closing, contextmanager
+from contextlib import closing, contextmanager
 from enum import Enum, auto
 
-from workbench.records.errors import StoreError
 from workbench.sources.published.copying import WHOLE_STORE, Copier
 from workbench.sources.published.cursor import CURSOR, Cursor, read_cursor
 from workbench.sources.published.source import VERSION, Source, UnknownVersionError
-from workbench.store import locks
 from workbench.store.database import DamagedStoreError, Database
 from workbench.store.health import MIRROR_PROGRESS
-from workbench.store.mirror import MirrorWriter, discard, is_intact
+from workbench.store.mirror import MirrorWriter, discard, turn
 from workbench.store.paths import Paths
 
 # Reading this much of their store takes a fraction of a second and some tens of megabytes.
@@ -45,7 +43,8 @@ def catch_up(paths: Paths) -> None:
     """Make the mirror hold all that their store holds now. It waits for another process that is at it."""
     if lag(paths) is Lag.NONE:
         return
-    with _turn(paths), _without_collection():
+    paths.create(paths.mirror.parent)
+    with turn(paths.mirror), _without_collection():
         if not paths.published.exists():
             discard(paths.mirror)
         elif lag(paths) is not Lag.NONE:
@@ -54,18 +53,6 @@ def catch_up(paths: Paths) -> None:
             except DamagedStoreError:
                 discard(paths.mirror)
                 _update(paths)
-
-
-def is_busy(paths: Paths) -> bool:
-    """Whether some process is writing the mirror."""
-    return locks.is_held(paths.mirror.with_suffix(".lock"))
-
-
-def discard_if_damaged(paths: Paths) -> None:
-    """Several readers may meet the same damage, and only the first should have the mirror rebuilt."""
-    with _turn(paths):
-        if not is_intact(paths.mirror):
-            discard(paths.mirror)
 
 
 def _few_cases_behind(cursor: Cursor | None, source: Source) -> bool:
@@ -112,21 +99,6 @@ def _explained(error: Exception) -> str:
         return f"It has format {error}, and this workbench reads format {VERSION}. {kept} {remedy}"
     cause = error.strerror if isinstance(error, OSError) else error
     return f"It could not be read: {cause}. {kept} Check that you may read it, or restore it from a copy."
-
-
-@contextmanager
-def _turn(paths: Paths) -> Iterator[None]:
-    paths.create(paths.mirror.parent)
-    with ExitStack() as stack:
-        # Short waits, because SQLite does not notice Ctrl-C during one.
-        while True:
-            try:
-                stack.enter_context(locks.hold(paths.mirror.with_suffix(".lock"), wait_seconds=0.25))
-                break
-            except StoreError as error:
-                if getattr(error.__cause__, "sqlite_errorname", "") != "SQLITE_BUSY":
-                    raise
-        yield
 
 
 @contextmanager

@@ -1,6 +1,7 @@
 """Their executions and judgments as our observations. A run reaches them only through its links."""
 
 from collections.abc import Mapping, Sequence
+from operator import attrgetter
 
 from msgspec.structs import replace
 
@@ -21,16 +22,17 @@ def observations_of(
 ) -> tuple[list[Observation], float]:
     """Also the time at which the last of them ended."""
     slots = _slots(source, run, links, positions)
-    executions = source.get_many("executions", {each.execution_id for *_, each in slots}, shapes.Execution)
-    judgment_ids = {key for *_, each in slots for key in each.judgment_ids.values()}
+    execution_ids = [each.execution_id for _, _, each in slots]
+    stored = source.get_many("executions", execution_ids, shapes.Execution)
+    executions = [stored.get(key, _NO_EXECUTION) for key in execution_ids]
+    judgment_ids = [key for _, _, each in slots for key in each.judgment_ids.values()]
     judged = {
         key: _measurement(each) for key, each in source.get_many("judgments", judgment_ids, shapes.Judgment).items()
     }
-    artifacts = _artifacts(source, {ref.digest for each in executions.values() for ref in each.artifacts})
+    artifacts = _artifacts(source, [ref.digest for each in executions for ref in each.artifacts])
     imported = is_imported(run.system)
     observations = []
-    for position, repeat, link in slots:
-        execution = executions.get(link.execution_id, _NO_EXECUTION)
+    for (position, repeat, link), execution in zip(slots, executions, strict=True):
         usage = execution.usage or _NO_USAGE
         measurements = {criterion: judged.get(key, _UNREAD) for criterion, key in link.judgment_ids.items()}
         for criterion in link.judgments_from_cache:
@@ -53,10 +55,13 @@ def observations_of(
                 measurements,
             )
         )
-    ends = (
-        each.started_at.timestamp() + (each.latency_ms or 0) / 1000 for each in executions.values() if each.started_at
-    )
-    return observations, max(ends, default=run.created_at.timestamp())
+    return observations, _last_end(executions) or run.created_at.timestamp()
+
+
+def _last_end(executions: list[shapes.Execution]) -> float | None:
+    timed = (each for each in executions if each.started_at)
+    last = max(timed, key=attrgetter("started_at"), default=_NO_EXECUTION)
+    return last.started_at.timestamp() + (last.latency_ms or 0) / 1000 if last.started_at else None
 
 
 def _slots(
@@ -86,9 +91,11 @@ def _measurement(judgment: shapes.Judgment) -> Measurement:
     return Measurement(None, "ERROR", f"{error.type}: {error.message}" if error else None)
 
 
-def _artifacts(source: Source, keys: set[str]) -> dict[str, Artifact]:
+def _artifacts(source: Source, keys: list[str]) -> dict[str, Artifact]:
     artifacts = {}
-    for key, each in source.get_many("artifacts", keys, shapes.Artifact).items():
+    stored = source.get_many("artifacts", keys, shapes.Artifact)
+    for key in stored.keys() & keys:
+        each = stored[key]
         try:
             artifacts[key] = Artifact(each.kind, source.blob(key) if each.blob else each.payload)
         except (OSError, *UNREADABLE) as error:

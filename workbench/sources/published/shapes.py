@@ -1,8 +1,9 @@
 """The published engine's rows, as far as we read them. Other fields are skipped unparsed."""
 
 from datetime import datetime
+from typing import Annotated, TypeAlias
 
-from msgspec import Struct
+from msgspec import Meta, Struct
 
 from workbench.records.cases import Case, ExecutionStatus, Fault, MeasurementStatus
 from workbench.records.gates import Action, Approval
@@ -11,6 +12,9 @@ from workbench.records.jsontext import Json
 from workbench.records.metrics import GLOBAL, Direction, Interval
 from workbench.records.policy import Family, State
 from workbench.records.runs import CacheCounts
+
+# A time without a zone could not be ordered among the others.
+Moment: TypeAlias = Annotated[datetime, Meta(tz=True)]
 
 
 class Tally(Struct):
@@ -126,7 +130,7 @@ class Gate(Struct):
 class Run(Struct):
     id: str
     status: str
-    created_at: datetime
+    created_at: Moment
     suite_digest: str
     system_version_id: str
     completeness: str = "PARTIAL"
@@ -197,7 +201,7 @@ class ArtifactRef(Struct, gc=False):
 class Execution(Struct, frozen=True, gc=False):
     output: Json = None
     error: Fault | None = None
-    started_at: datetime | None = None
+    started_at: Moment | None = None
     latency_ms: float | None = None
     usage: Usage | None = None
     artifacts: tuple[ArtifactRef, ...] = ()
@@ -262,7 +266,7 @@ class Diagnosis(Struct):
     intervention: Intervention
     counts: dict[str, int]
     selected: int
-    created_at: datetime | None = None
+    created_at: Moment | None = None
     selection: Selection = Selection()
     control_passed: int | None = None
     recovered: int = 0
@@ -283,7 +287,7 @@ class Comparison(Struct):
     spec: Pair
     differences: list[Metric]
     gate: Gate | None = None
-    created_at: datetime | None = None
+    created_at: Moment | None = None
 
 
 class Label(Struct):
@@ -292,7 +296,7 @@ class Label(Struct):
     criterion: str
     passed: bool
     labelled_by: str
-    labelled_at: datetime
+    labelled_at: Moment
     note: str | None = None
     execution_id: str | None = None
     purpose: str = "review"
@@ -316,4 +320,4 @@ class RegistryEntry(Struct):
 
 
 class Event(Struct):
-    timestamp: datetime
+    timestamp: Moment

@@ -3,7 +3,7 @@
 import os
 import re
 import sqlite3
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from datetime import datetime
 from typing import Any, NamedTuple
@@ -52,7 +52,7 @@ class Source:
             # A store has version 0 while its tables are being made.
             if version not in (0, VERSION):
                 raise UnknownVersionError(version)
-            self._db.execute("PRAGMA cache_size = -48000")
+            self._db.execute("PRAGMA cache_size = -16000")
         except BaseException:
             self.close()
             raise
@@ -98,21 +98,22 @@ class Source:
             self._note_damage(table, key, error)
         return None
 
-    def get_many(self, table: str, keys: Collection[str], shape: type[Shape]) -> dict[str, Shape]:
-        """Those of the records that can be read. The keys are distinct."""
+    def get_many(self, table: str, wanted: Sequence[str], shape: type[Shape]) -> dict[str, Shape]:
+        """Those of the records that can be read, and perhaps others. Quickest when asked in the order of writing."""
         found: dict[str, Shape] = {}
-        strictly = msgspec.json.Decoder(shape).decode
-        # Whatever the quick way misses is tried again, one by one and leniently.
+        missing = set(wanted)
+        if not missing:
+            return found
+        # Each way is slower than the one before, and is asked only for what that one missed.
         with suppress(sqlite3.DatabaseError):
-            where = "key IN (SELECT value FROM json_each(?))"
-            for key, payload in self._select(f"key, {_PAYLOAD}", table, where, to_json(list(keys))):
-                try:
-                    found[key] = strictly(payload)
-                except UNREADABLE:
-                    continue
-        if len(found) < len(keys):
-            retried = ((key, self.get(table, key, shape)) for key in keys if key not in found)
-            found |= {key: record for key, record in retried if record is not None}
+            ends = self._select("rowid", table, "key IN (?, ?) ORDER BY rowid", wanted[0], wanted[-1])
+            if ends and ends[-1][0] - ends[0][0] < 2 * len(missing):
+                found = self._decoded(table, shape, "rowid BETWEEN ? AND ?", ends[0][0], ends[-1][0])
+            if missing := missing.difference(found):
+                found |= self._decoded(table, shape, "key IN (SELECT value FROM json_each(?))", to_json(list(missing)))
+        for key in missing.difference(found):
+            if (record := self.get(table, key, shape)) is not None:
+                found[key] = record
         return found
 
     def links(self, after: int, last: int) -> list[shapes.Link]:
@@ -171,6 +172,14 @@ class Source:
 
     def note(self, table: str, key: str, cause: object) -> None:
         self.problems[table, key] = f"It could not be read: {str(cause)[:300]}."
+
+    def _decoded(self, table: str, shape: type[Shape], where: str, *parameters: object) -> dict[str, Shape]:
+        """The rows as one document, which saves half the time. If any of them is amiss, none."""
+        document = "CAST('{' || group_concat('\"' || key || '\":' || payload) || '}' AS BLOB)"
+        with suppress(*UNREADABLE):
+            ((found,),) = self._select(document, table, where, *parameters)
+            return msgspec.json.decode(found, type=dict[str, shape])  # type: ignore[valid-type]
+        return {}
 
     def _note_damage(self, table: str, key: str, error: sqlite3.DatabaseError) -> None:
         # Anything else, such as a lock, passes, so the record must not be given up on.
