@@ -1,0 +1,18 @@
+"""Evidence: what does this decision rest on, and how can someone else check it?"""
+
+from flask import Blueprint, Response
+
+from workbench.analysis.evidence.provenance import evidence_of
+from workbench.store.gates import newest_gate
+from workbench.store.runs import find_run
+from workbench.web.pages import as_json, page, render, store, wants_json
+
+blueprint = Blueprint("evidence", __name__)
+blueprint.record_once(lambda setup: setup.app.jinja_env.globals.setdefault("workspace", False))
+
+
+@page(blueprint, "/runs/<name>/evidence")
+def show(name: str) -> Response:
+    run = find_run(store(), name)
+    evidence = evidence_of(run, newest_gate(store(), run.run_id))
+    return as_json(evidence) if wants_json() else render("evidence/run.html", run=run, evidence=evidence)
