@@ -51,6 +51,12 @@ CREATE TABLE series (
     UNIQUE (run_key, name, page)
 );
 
+CREATE TABLE cache (
+    key INTEGER PRIMARY KEY, identity TEXT NOT NULL, run_key INTEGER NOT NULL, used TEXT NOT NULL,
+    calls BLOB NOT NULL, slots BLOB NOT NULL
+);
+CREATE INDEX cache_by_identity ON cache (identity);
+
 CREATE TABLE gates (
     key INTEGER PRIMARY KEY, run_id TEXT NOT NULL, id TEXT NOT NULL, published_before INTEGER NOT NULL,
     body TEXT NOT NULL, UNIQUE (run_id, id)
