@@ -9,6 +9,7 @@ from workbench.analysis.figures import counted, denominator_text, estimate_text,
 from workbench.cli.output import Styled, print_table, say
 from workbench.cli.verdicts import print_decisions
 from workbench.records.digests import short_run_id
+from workbench.records.runs import Run
 
 
 def print_report(report: ImportReport) -> None:
@@ -57,14 +58,17 @@ def _stored_text(imported: list[Imported]) -> str:
     parts = []
     for new, verb in ((True, "Stored"), (False, "Already stored:")):
         if runs := [
-            f"{each.run.system.name} ({short_run_id(each.run.run_id)})" for each in imported if each.new == new
+            f"{each.run.system.name} as {short_run_id(each.run.run_id)}" for each in imported if each.new == new
         ]:
             parts.append(f"{verb} {', '.join(runs)}.")
     return " ".join(parts)
 
 
 def _next_steps(imported: list[Imported]) -> Iterator[list[str]]:
-    first, last = imported[0].run, imported[-1].run
+    last = imported[-1].run
+    # In a pair of files from before and after a change, the baseline is the same system in the first.
+    namesakes = (each.run for each in imported[:-1] if _system(each.run) == _system(last))
+    first = next(namesakes, imported[0].run)
     steps = {"oloproof ui": "browse the runs and their cases"}
     if len(imported) > 1:
         command = f"oloproof compare {short_run_id(last.run_id)} {short_run_id(first.run_id)}"
@@ -76,3 +80,7 @@ def _next_steps(imported: list[Imported]) -> Iterator[list[str]]:
             "add to this command, to give the measure an interval"
         )
     return ([command, Styled(purpose, "dim")] for command, purpose in steps.items())
+
+
+def _system(run: Run) -> str:
+    return run.system.name.partition(" (")[0]

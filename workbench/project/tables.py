@@ -15,6 +15,7 @@ from workbench.records.jsontext import Json, as_label
 
 MAX_ROWS = 5_000_000
 MAX_COLUMNS = 1000
+MAX_CELLS = 100_000_000
 JSON_SUFFIXES = (".jsonl", ".ndjson", ".json")
 TABLE_SUFFIXES = (".csv", ".tsv", ".txt", ".xlsx", *JSON_SUFFIXES)
 
@@ -101,6 +102,8 @@ def _check_size(path: Path, rows: int, columns: int) -> None:
         raise UsageError(f"{path} has more than the limit of {MAX_ROWS:,} rows. Split it.")
     if columns > MAX_COLUMNS:
         raise UsageError(f"{path} has more than the limit of {MAX_COLUMNS:,} columns. Leave some out.")
+    if rows * columns > MAX_CELLS:
+        raise UsageError(f"{path} has more than the limit of {MAX_CELLS:,} cells. Leave out columns, or split it.")
 
 
 def _read_delimited(path: Path) -> Table:
@@ -144,7 +147,8 @@ def _read_workbook(path: Path) -> Table:
     try:
         with CalamineWorkbook.from_path(path) as book:
             names = [each.name for each in book.sheets_metadata if each.visible == SheetVisibleEnum.Visible]
-            sheet = max(map(book.get_sheet_by_name, names), key=lambda each: (each.width > 1, each.height))
+            sheets = (book.get_sheet_by_name(name, load_merged_cells=False) for name in names)
+            sheet = max(sheets, key=lambda each: (each.width > 1, each.height))
             _check_size(path, sheet.height, sheet.width)
             grid = sheet.to_python()
     except (CalamineError, ValueError, OverflowError) as error:

@@ -141,7 +141,7 @@ def _names(systems: list[Results], options: ImportOptions) -> list[str]:
         if len(options.names) != len(systems):
             found = ", ".join(each.system for each in systems)
             raise UsageError(f"Give --name once for each system, in this order, or not at all: {found}.")
-        names = list(options.names)
+        names = [name.strip() or each.system for name, each in zip(options.names, systems, strict=True)]
     else:
         names = [each.system for each in systems]
     counts = Counter(names)

@@ -68,7 +68,7 @@ def numbers_of(
                 for row, cell in enumerate(cells)
                 if cell is not None and math.isfinite(number := float(cell))
             }
-    words = [cell if isinstance(cell, str) else as_label(cell) for cell in cells]
+    words = cells if set(map(type, cells)) == {str} else list(map(as_label, cells))
 
     def refuse(word: str, cause: str) -> UsageError:
         return UsageError(f'{place(words.index(word))}: {column} is "{preview(word)[:60]}", {cause}')

@@ -1,0 +1,227 @@
+"""Other tools' formats, on synthetic files shaped as their sources write them."""
+
+import copy
+import io
+import json
+import sys
+import tempfile
+from contextlib import suppress
+from pathlib import Path
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from tests.support.results import (
+    counts,
+    imported,
+    inspect_log,
+    inspect_sample,
+    observations,
+    promptfoo_output,
+    promptfoo_row,
+    write,
+)
+from workbench.actions.importing import ImportOptions, import_files
+from workbench.records.errors import UsageError
+from workbench.sources.results.assembly import read_drafts
+from workbench.store.paths import Paths
+from workbench.store.store import Store
+
+if sys.version_info >= (3, 14):
+    import zipfile
+else:
+    from backports.zstd import zipfile
+
+
+def test_inspect_values_follow_its_own_mapping_and_the_unreadable_are_missing(store):
+    values = ["C", "P", "I", "N", float("nan"), "maybe", [1, 0]]
+    samples = [
+        inspect_sample(index, {"grade": value, "parts": {"a": "yes", "b": "0.25"}})
+        for index, value in enumerate(values)
+    ]
+    (run,) = imported(store, {"log.json": inspect_log(samples)})
+    assert counts(run, "grade") == (1.5, 4, 3)
+    assert run.evaluator("grade").score_range == (0, 1)
+    assert (counts(run, "parts.a"), counts(run, "parts.b")) == ((7, 7, 0), (1.75, 7, 0))
+    assert run.evaluator("parts.b").score_range is None
+
+
+def test_inspect_archive_cut_short_keeps_its_planned_cases_and_epochs(store):
+    header = inspect_log([], "started", dataset={"sample_ids": ["a", "b", "c"]}, config={"epochs": 2})
+    samples = [
+        inspect_sample("a", {"model_graded_qa": "C"}, 1),
+        inspect_sample("a", {"model_graded_qa": "I"}, 2),
+        inspect_sample("b", {}, 1, error={"message": "503"}),
+    ]
+    packed = io.BytesIO()
+    with zipfile.ZipFile(packed, "w", zipfile.ZIP_ZSTANDARD) as archive:
+        archive.writestr("_journal/start.json", json.dumps(header))
+        for each in samples:
+            archive.writestr(f"samples/{each['id']}_epoch_{each['epoch']}.json", json.dumps(each))
+    (run,) = imported(store, {"log.eval": packed.getvalue()})
+    assert (run.repeats, counts(run, "model_graded_qa"), run.evaluators[0].judge) == (2, (0.5, 1, 2), True)
+    assert observations(store, run)["b", 0].error.message == "503"
+    with pytest.raises(UsageError, match="cannot be unpacked"):
+        imported(store, {"cut.eval": packed.getvalue()[:-30]})
+
+
+def test_inspect_messages_and_usage(store):
+    call = {"role": "assistant", "content": "attachment://k", "tool_calls": [{"function": "add"}]}
+    usage = {
+        "mock/m": {"input_tokens": 3, "input_tokens_cache_read": 4, "total_cost": 0.5},
+        "grader": {"input_tokens": 9},
+    }
+    samples = [
+        inspect_sample("a", {"s": "C"}, model_usage=usage, total_time=2),
+        inspect_sample("b", {"s": "C"}, messages=[call], attachments={"k": "Adding"}),
+    ]
+    plain, agent = observations(store, *imported(store, {"log.json": inspect_log(samples)})).values()
+    assert (plain.output, plain.input_tokens, plain.cost_usd, plain.latency_ms) == ("Four", 7, 0.5, 2000)
+    assert plain.artifacts[0].payload["turns"][0]["asked"] == "Question a"
+    assert (agent.artifacts[0].kind, agent.artifacts[0].payload) == (
+        "messages/v1",
+        {"messages": [call | {"content": "Adding"}]},
+    )
+
+
+def test_inspect_shuffled_choices_are_one_case(store):
+    first = inspect_sample("a", {"choice": "C"}, 1, choices=["x", "y"], target="A")
+    second = inspect_sample("a", {"choice": "C"}, 2, choices=["y", "x"], target="B")
+    (run,) = imported(store, {"log.json": inspect_log([first, second])})
+    assert counts(run, "choice") == (1, 1, 0)
+
+
+def test_promptfoo_tells_errors_from_failures_and_pairs_by_content(store):
+    rows = [promptfoo_row(question, outcome) for question, outcome in (("x", "PASS"), ("y", "FAIL"), ("z", "ERROR"))]
+    rows += [promptfoo_row(question, "PASS", "large") for question in "zyx"]
+    large, small = imported(store, {"out.json": promptfoo_output(rows)})
+    assert (small.system.name, counts(small, "pass"), counts(small, "right")) == ("small", (1, 2, 1), (1, 2, 1))
+    assert (counts(large, "pass"), large.suite.size) == ((3, 3, 0), 3)
+    assert not any(each.judge for each in small.evaluators)
+
+
+@pytest.mark.parametrize("assertion", ["llm-rubric", "not-g-eval"])
+def test_promptfoo_model_graded_assertions_are_judges(store, assertion):
+    (run,) = imported(store, {"out.json": promptfoo_output([promptfoo_row("x", "PASS", assertion=assertion)])})
+    assert all(each.judge for each in run.evaluators)
+
+
+def test_promptfoo_repeats_do_not_inflate_the_sample(store):
+    rows = [promptfoo_row(question, "PASS") for question in "xxxyyy"]
+    (run,) = imported(store, {"out.json": promptfoo_output(rows)})
+    assert (run.suite.size, run.repeats) == (2, 3)
+
+
+@pytest.mark.parametrize(
+    "table",
+    [
+        "q,[small] Answer,Status,Score,Named Scores\n"
+        '\'=x,a,PASS,1.00,"{""right"":1}"\ny,b,FAIL,0.00,\nz,,ERROR,0.00,\n',
+        "q,[small] Answer\n'=x,[PASS] (1.00) a\ny,[FAIL] (0.00) b\nz,[ERROR] (0.00) down\n",
+    ],
+)
+def test_promptfoo_csv_is_the_same_suite_as_its_json(store, table):
+    rows = [promptfoo_row(*each) for each in (("=x", "PASS"), ("y", "FAIL"), ("z", "ERROR"))]
+    (from_json,), (from_csv,) = imported(store, {"o.json": promptfoo_output(rows)}), imported(store, {"o.csv": table})
+    assert (from_csv.suite.digest, from_csv.evaluator("pass")) == (from_json.suite.digest, from_json.evaluator("pass"))
+    assert counts(from_csv, "pass") == (1, 2, 1)
+
+
+def harness_line(doc_id, name, value):
+    found = {
+        "doc_id": doc_id,
+        "doc": {"q": f"Q{doc_id}"},
+        "target": "4",
+        "resps": [["It is 4"]],
+        "filtered_resps": ["4"],
+    }
+    return found | {"filter": name, "metrics": ["exact_match", "bleu"], "exact_match": value, "bleu": ["4", "4"]}
+
+
+HARNESS = [
+    harness_line(0, "strict", 0),
+    harness_line(1, "strict", 1),
+    harness_line(0, "loose", 1),
+    harness_line(1, "loose", 1),
+]
+
+
+def test_harness_filters_are_criteria_of_one_case(store):
+    (run,) = imported(store, {"samples_gsm8k_2025-01-01T10-00-00.1.jsonl": HARNESS})
+    assert (run.suite.name, [each.criterion for each in run.evaluators]) == (
+        "gsm8k",
+        ["exact_match.strict", "exact_match.loose"],
+    )
+    assert (counts(run, "exact_match.strict"), counts(run, "exact_match.loose")) == ((1, 2, 0), (2, 2, 0))
+
+
+LONG = """case_id,criterion,score,passed,score_min,score_max,judge,judge_version
+a,solved,,yes,,,,
+a,tone,0.8,,0,1,grader,2
+b,solved,,,,,,
+b,tone,0.4,,0,1,grader,2
+c,solved,,fail,,,,
+"""
+
+
+def test_the_long_format(store):
+    (run,) = imported(store, {"long.csv": LONG})
+    assert (counts(run, "solved"), counts(run, "tone")) == ((1, 2, 1), (1.2, 2, 1))
+    assert [(each.judge, each.score_range) for each in run.evaluators] == [(False, None), (True, (0, 1))]
+
+
+@pytest.mark.parametrize(
+    ("row", "message"),
+    [("a,solved,,no,,,,", "already has"), ("c,tone,2,,0,5,grader,2", "same kind"), ("d,solved,1,yes,,,,", "both")],
+)
+def test_a_contradiction_in_the_long_format_names_its_line(store, row, message):
+    with pytest.raises(UsageError, match=f"line 7.*{message}"):
+        imported(store, {"long.csv": LONG + row})
+
+
+def test_a_bundle_keeps_exclusions_and_cases_never_run(store):
+    evaluator = {"criterion": "ok", "digest": "sha256:1", "kind": "DETERMINISTIC", "status": "VALIDATED"}
+    write(store, "b/run.json", {"run": {}, "suite": {"id": "s"}, "system": {"name": "bot"}, "evaluators": [evaluator]})
+    judgments = [{"status": "OK", "outcome": {"passed": True}}, {"status": "NOT_APPLICABLE"}]
+    lines = [
+        {"scenario": {"id": str(index)}, "execution": {"status": "OK"}, "judgments": {"ok": judgment}}
+        for index, judgment in enumerate(judgments)
+    ]
+    cases = write(store, "b/cases.jsonl", [*lines, {"scenario": {"id": "unrun"}}])
+    (run,) = import_files(store, [cases.parent])
+    assert (counts(run, "ok"), run.metrics[0].n_excluded, run.stored_cases) == ((1, 1, 1), 1, 2)
+    write(store, "b/cases.jsonl", [lines[0] | {"link": {"extra": [{}]}}])
+    with pytest.raises(UsageError, match="has repeats"):
+        import_files(store, [cases])
+
+
+def places(value):
+    items = value.items() if isinstance(value, dict) else enumerate(value) if isinstance(value, list) else ()
+    for key, item in items:
+        yield value, key
+        yield from places(item)
+
+
+SAMPLES = {
+    "i.json": inspect_log([inspect_sample("a", {"s": "C"}, metadata={"k": "v"}), inspect_sample("b", {"s": 0.5})]),
+    "p.json": promptfoo_output([promptfoo_row("x", "PASS"), promptfoo_row("y", "ERROR")]),
+    "h.jsonl": HARNESS,
+    "t.jsonl": [
+        {"id": n, "ok": True, "cost": 1, "trial": 1, "error": None, "topic": "x", "messages": []} for n in "ab"
+    ],
+    "l.jsonl": [{"case_id": n, "criterion": "c", "score": 1, "score_min": 0, "score_max": 2} for n in "ab"],
+}
+ODD_VALUES = [None, "", "x", "\ud800", -1, 10**400, 1e308, 0.5, True, [], [[1]], {}, {"a": {"b": None}}]
+
+
+@pytest.mark.parametrize("name", SAMPLES)
+@given(data=st.data())
+def test_any_damaged_value_is_read_or_refused_but_never_crashes(name, data):
+    document = copy.deepcopy(SAMPLES[name])
+    spots = list(places(document))
+    holder, key = spots[data.draw(st.integers(0, len(spots) - 1))]
+    holder[key] = data.draw(st.sampled_from(ODD_VALUES))
+    with tempfile.TemporaryDirectory() as folder, Store(Paths(Path(folder))) as store, suppress(UsageError):
+        for draft in read_drafts([write(store, name, document)], ImportOptions()):
+            assert sum(map(len, draft.batches())) == draft.rows

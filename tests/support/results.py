@@ -1,0 +1,74 @@
+"""Synthetic result files in other tools' formats, and reading back what an import stored."""
+
+import json
+
+from workbench.actions.importing import ImportOptions, import_files
+from workbench.store.cases import all_cases, all_observations
+
+
+def write(store, name, content):
+    path = store.paths.root / name
+    path.parent.mkdir(exist_ok=True)
+    if isinstance(content, list):
+        content = "".join(json.dumps(each) + "\n" for each in content)
+    elif isinstance(content, dict):
+        content = json.dumps(content, indent=1)
+    path.write_bytes(content.encode() if isinstance(content, str) else content)
+    return path
+
+
+def imported(store, files, **options):
+    return import_files(store, [write(store, *each) for each in files.items()], ImportOptions(**options))
+
+
+def metric(run, name):
+    return next(each for each in run.metrics if each.metric == name)
+
+
+def counts(run, name):
+    """The sum of the observed values, and how many cases were observed and missing."""
+    found = metric(run, name)
+    return round((found.estimate or 0) * found.n_observed, 9), found.n_observed, found.n_missing
+
+
+def observations(store, run):
+    """By case id and repeat."""
+    ids = [case.id for case in all_cases(store, run)]
+    return {(ids[each.position], each.repeat): each for each in all_observations(store, run)}
+
+
+def inspect_sample(case, scores, epoch=1, **more):
+    asked = {"id": f"m{epoch}", "role": "user", "content": f"Question {case}"}
+    return {
+        "id": case,
+        "epoch": epoch,
+        "input": [asked],
+        "target": "4",
+        "messages": [asked, {"role": "assistant", "content": [{"type": "text", "text": "Four"}]}],
+        "scores": {name: {"value": value} for name, value in scores.items()},
+    } | more
+
+
+def inspect_log(samples, status="success", **spec):
+    return {"version": 2, "status": status, "eval": {"task": "quiz", "model": "mock/m"} | spec, "samples": samples}
+
+
+def promptfoo_row(question, outcome, provider="small", assertion="contains", **more):
+    """`outcome` is PASS, FAIL or ERROR."""
+    passed = outcome == "PASS"
+    part = {"pass": passed, "reason": "Because", "assertion": {"type": assertion, "metric": "right"}}
+    return {
+        "provider": {"id": provider},
+        "prompt": {"label": "Answer {{q}}"},
+        "testCase": {"vars": {"q": question}},
+        "success": passed,
+        "score": int(passed),
+        "error": None if passed else "Because",
+        "failureReason": ["PASS", "FAIL", "ERROR"].index(outcome),
+        "namedScores": {} if outcome == "ERROR" else {"right": int(passed)},
+        "gradingResult": None if outcome == "ERROR" else {"reason": "Because", "componentResults": [part]},
+    } | more
+
+
+def promptfoo_output(rows):
+    return {"evalId": "eval-1", "results": {"version": 3, "results": rows}}
