@@ -2,7 +2,6 @@
 
 import io
 import os
-from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal
@@ -12,7 +11,7 @@ from msgspec import Struct
 from ruamel.yaml import YAML
 
 from workbench.project.yamlfile import Section, read_yaml
-from workbench.records.selection import MAX_CANDIDATES, Objective
+from workbench.records.selection import MAX_CANDIDATES, Objective, Selection
 
 _PROJECT_SUFFIXES = (".yaml", ".yml")
 
@@ -60,12 +59,13 @@ def read_select_file(path: Path) -> SelectFile:
     return SelectFile(entries, Objective(written.metric, direction, written.cap, written.range), top.source)
 
 
-def select_file_text(run_ids: Mapping[str, str], objective: Objective) -> str:
-    """A select.yaml for stored runs, given by candidate name."""
+def select_file_text(selection: Selection) -> str:
+    """The select.yaml that makes this selection again from its stored runs."""
     yaml, text = YAML(), io.StringIO()
     yaml.width = 1000
-    written: dict[str, Any] = msgspec.json.decode(msgspec.json.encode(objective))
-    yaml.dump({"select": {"candidates": dict(run_ids), "objective": written}}, text)
+    written: dict[str, Any] = msgspec.json.decode(msgspec.json.encode(selection.objective))
+    run_ids = {each.name: each.run_id for each in selection.candidates}
+    yaml.dump({"select": {"candidates": run_ids, "objective": written}}, text)
     return text.getvalue()
 
 

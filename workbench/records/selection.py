@@ -111,6 +111,11 @@ class Selection(Struct, frozen=True, kw_only=True):
     notes: tuple[Note, ...] = ()
     policy: Policy
 
+    @property
+    def best_first(self) -> list[Candidate]:
+        """The qualifiers by rank; then, unranked and as declared, the others that were evaluated, and the rest."""
+        return sorted(self.candidates, key=lambda each: (not each.evaluated, not each.qualifies, each.rank or 0))
+
     def candidate(self, name: str | None) -> Candidate | None:
         return next((each for each in self.candidates if each.name == name), None)
 

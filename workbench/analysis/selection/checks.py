@@ -74,6 +74,11 @@ def objective_spec(run: Run, objective: Objective) -> MetricSpec:
     return replace(spec, cap=spec.cap if objective.cap is None else objective.cap, range=objective.range or spec.range)
 
 
+def limits_taken(spec: MetricSpec) -> tuple[str, ...]:
+    """Which of `cap` and `range` an objective on this metric may have."""
+    return {"mean": ("cap", "range"), "cost_per_accepted": ("cap",)}.get(spec.type, ())
+
+
 def _check_limits(spec: MetricSpec, objective: Objective) -> None:
     cap, limits = objective.cap, objective.range
     if cap is not None and limits is not None:
@@ -82,8 +87,8 @@ def _check_limits(spec: MetricSpec, objective: Objective) -> None:
         raise UsageError(f"The objective's cap is {cap:g}. Write the most that one case may count for, above 0.")
     if limits is not None and not (math.isfinite(limits[1] - limits[0]) and limits[0] < limits[1]):
         raise UsageError("The objective's range must be [LOW, HIGH], with LOW below HIGH.")
-    for key, given, takers in (("cap", cap, ("mean", "cost_per_accepted")), ("range", limits, ("mean",))):
-        if given is not None and (spec.type not in takers or spec.unit == "rate"):
+    for key, given in (("cap", cap), ("range", limits)):
+        if given is not None and key not in limits_taken(spec):
             kind = "rate" if spec.unit == "rate" else spec.type.replace("_", " ")
             raise UsageError(f'The objective "{spec.id}" is a {kind}, which takes no {key}. Remove `{key}`.')
 

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from workbench.analysis.figures import bound_texts, counted, estimate_text, exact_figure, figure, level_text, listed
-from workbench.analysis.sentences import in_words
+from workbench.analysis.sentences import status_name
 from workbench.records.gates import Decision
 from workbench.records.metrics import MetricSpec, Unit
 from workbench.records.policy import Policy, State
@@ -39,6 +39,14 @@ def outcome_word(selection: Selection) -> str:
     if selection.lead is None:
         return "Only qualifier"
     return "Lead established" if selection.lead.established else "Lead not established"
+
+
+def role_word(candidate: Candidate) -> str:
+    if not candidate.evaluated:
+        return f"Not evaluated ({status_name(candidate.status).lower()})"
+    if candidate.rank is None:
+        return "Does not qualify"
+    return {1: "Selected", 2: "Runner-up"}.get(candidate.rank, "Qualifies")
 
 
 def limit_line(spec: MetricSpec) -> str:
@@ -84,7 +92,7 @@ def answer(candidates: Sequence[Candidate], ranked: Sequence[str], lead: Lead | 
 def summary(candidate: Candidate, winner: Candidate | None, qualifiers: int, objective: Objective, unit: Unit) -> str:
     """Why this candidate won or lost."""
     if not candidate.evaluated:
-        ending = _ENDINGS.get(candidate.status) or f"is incomplete ({in_words(candidate.status).lower()})"
+        ending = _ENDINGS.get(candidate.status) or f"is incomplete ({status_name(candidate.status).lower()})"
         return f"Not evaluated: its run {ending}, which says nothing of its quality."
     if candidate.score is None or winner is None or winner.score is None:
         return _not_ranked(candidate, winner, objective)

@@ -1,0 +1,86 @@
+"""A select.yaml, followed: its candidates are found, imported or run, and then chosen among."""
+
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from typing import NamedTuple
+
+from msgspec.structs import replace
+
+from workbench.actions.gating import gate_run
+from workbench.actions.selecting import check_candidates, select_runs
+from workbench.analysis.figures import listed
+from workbench.analysis.selection.checks import check_names, check_policy, is_complete
+from workbench.project.selection import Entry, SelectFile
+from workbench.records.errors import UsageError
+from workbench.records.policy import Policy
+from workbench.records.runs import Run
+from workbench.records.selection import Selection
+from workbench.store.gates import newest_gate
+from workbench.store.runs import find_run
+from workbench.store.store import Store
+
+
+class Runner(NamedTuple):
+    """What runs a user's code. The command line hands it in, so that no page can reach it."""
+
+    check: Callable[[Entry], Run]
+    """The header that the project file's run would have. It runs nothing."""
+    run: Callable[[Entry, Policy], str]
+    """The id of its run, however that ended."""
+
+
+def select_from_file(store: Store, file: SelectFile, policy: Policy, runner: Runner) -> Selection:
+    """No candidate is run until all of them are known to be comparable."""
+    check_policy(policy)
+    check_names([entry.name for entry in file.entries])
+    runs = {entry.name: _header(store, entry, runner) for entry in file.entries if entry.kind != "results"}
+    runs |= _imported(store, [entry for entry in file.entries if entry.kind == "results"])
+    runs = {entry.name: runs[entry.name] for entry in file.entries}
+    with _placed(file.source):
+        check_candidates(runs, policy, file.objective)
+    for entry in file.entries:
+        if entry.kind == "project":
+            runs[entry.name] = find_run(store, runner.run(entry, policy))
+        if entry.kind != "run":
+            _gate(store, runs[entry.name], policy)
+    with _placed(file.source):
+        return select_runs(store, runs, policy, file.objective)
+
+
+@contextmanager
+def _placed(place: str) -> Iterator[None]:
+    try:
+        yield
+    except UsageError as error:
+        raise type(error)(f"{place}: {error}") from None
+
+
+def _header(store: Store, entry: Entry, runner: Runner) -> Run:
+    if entry.kind == "project":
+        return replace(runner.check(entry), status="DECIDED", completeness="COMPLETE")
+    with _placed(entry.place):
+        return find_run(store, entry.written)
+
+
+def _imported(store: Store, entries: Sequence[Entry]) -> dict[str, Run]:
+    """Together, so that they share the union of their cases."""
+    if not entries:
+        return {}
+    # The readers of other tools' files are slow to load, and most selections name stored runs.
+    from workbench.actions.importing import import_files
+
+    runs = import_files(store, [entry.path for entry in entries])
+    if len(runs) != len(entries):
+        found = listed([f"{run.system.name} ({run.run_id})" for run in runs])
+        raise UsageError(
+            f"{entries[0].place}: a results file holds several systems, and a candidate is one. "
+            f"They are now stored, so give their run ids in place of the files: {found}."
+        )
+    return {entry.name: run for entry, run in zip(entries, runs, strict=True)}
+
+
+def _gate(store: Store, run: Run, policy: Policy) -> None:
+    """A workspace keeps a selection only if its runs were decided under the selection's policy."""
+    gate = newest_gate(store, run.run_id)
+    if is_complete(run) and (gate is None or gate.policy != policy):
+        gate_run(store, run, policy)

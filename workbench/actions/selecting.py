@@ -1,0 +1,78 @@
+"""Choosing among stored runs."""
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+
+from workbench.actions.gating import load_policy
+from workbench.actions.judges import standings
+from workbench.analysis.selection.checks import check_policy, check_runs, is_complete
+from workbench.analysis.selection.choice import select
+from workbench.analysis.specs import all_specs, possible_specs, recomputable
+from workbench.project.policy import check_rules
+from workbench.records.digests import short_run_id
+from workbench.records.metrics import MetricSpec
+from workbench.records.policy import Policy
+from workbench.records.runs import Run
+from workbench.records.selection import MAX_NAME_LENGTH, Objective, Selection
+from workbench.store.gates import newest_gate
+from workbench.store.runs import read_values
+from workbench.store.store import Store
+
+_ROOM_FOR_ID = 10
+
+
+def check_candidates(runs: Mapping[str, Run], policy: Policy, objective: Objective) -> None:
+    """Every usage error that the runs' headers can show."""
+    check_policy(policy)
+    check_runs(runs, policy, objective)
+    if complete := next(filter(is_complete, runs.values()), None):
+        check_rules(policy, possible_specs(complete.specs))
+
+
+def select_runs(store: Store, runs: Mapping[str, Run], policy: Policy, objective: Objective) -> Selection:
+    """Among runs given by candidate name. Nothing is run, and nothing is stored."""
+    check_candidates(runs, policy, objective)
+    judges = {name: standings(store, run, policy) for name, run in runs.items() if is_complete(run)}
+    return select({name: read_values(store, run) for name, run in runs.items()}, policy, objective, judges)
+
+
+def policy_for_runs(store: Store, runs: Sequence[Run]) -> tuple[Policy | None, bool]:
+    """The project's policy, or else the one that all the complete runs were gated under; and whether it is that."""
+    if policy := load_policy(store, None):
+        return policy, False
+    gates = [newest_gate(store, run.run_id) for run in runs if is_complete(run)]
+    policies = {gate and gate.policy for gate in gates}
+    return (policies.pop() if len(policies) == 1 else None), True
+
+
+def candidate_names(runs: Sequence[Run]) -> dict[str, Run]:
+    """Each run under its system's name, with as much of its version and id as it takes to tell them apart."""
+    names = [run.system.name.strip()[: MAX_NAME_LENGTH // 2] or "system" for run in runs]
+    for detail in (
+        lambda run: (run.system.version or "")[: MAX_NAME_LENGTH // 2 - _ROOM_FOR_ID],
+        lambda run: short_run_id(run.run_id),
+    ):
+        uses = Counter(names)
+        pairs = zip(names, runs, strict=True)
+        names = [f"{name} {detail(run)}".strip() if uses[name] > 1 else name for name, run in pairs]
+    return dict(zip(names, runs, strict=True))
+
+
+def possible_objectives(store: Store, runs: Sequence[Run]) -> list[MetricSpec]:
+    """The metrics that the runs could be ranked on."""
+    complete = [run for run in runs if is_complete(run)] or runs
+    found = {
+        spec.id: spec for run in complete for spec in all_specs(read_values(store, run)) if recomputable(spec, run)
+    }
+    return list(found.values())
+
+
+def usual_objective(spec: MetricSpec, policy: Policy | None) -> Objective:
+    """In the direction that a rule holds it, or else downward for what is spent and upward for what is scored."""
+    held = {
+        rule.direction
+        for rule in (policy.rules if policy else ())
+        if rule.metric == spec.id and rule.threshold is not None
+    }
+    lower_is_better = held == {"max"} or (not held and spec.unit not in ("rate", "score"))
+    return Objective(spec.id, "minimize" if lower_is_better else "maximize")

@@ -1,0 +1,86 @@
+"""The cases that tell a selection's candidates apart, for as long as its runs are stored."""
+
+from collections.abc import Mapping
+from contextlib import suppress
+
+import numpy as np
+from msgspec import Struct
+
+from workbench.actions.memo import remembered
+from workbench.actions.paging import Paging, paging_of
+from workbench.analysis.outcomes import Outcome
+from workbench.analysis.selection.cases import Group, outcomes_by_id, telling_cases
+from workbench.records.errors import NotFoundError
+from workbench.records.jsontext import preview
+from workbench.records.runs import Run
+from workbench.records.selection import Selection
+from workbench.records.values import Codes, Positions
+from workbench.store.cases import read_cases
+from workbench.store.runs import find_run, read_values
+from workbench.store.store import Store
+
+_PAGE_SIZE = 10
+
+
+class TellingCase(Struct, frozen=True):
+    case_id: str
+    input: str
+    outcomes: dict[str, str]
+    """By candidate name."""
+
+
+class TellingCases(Struct, frozen=True):
+    counts: dict[Group, int]
+    group: Group
+    candidates: list[str]
+    """Those whose outcomes the rows hold, the winner first."""
+    rows: list[TellingCase]
+    paging: Paging
+
+
+def stored_runs(store: Store, selection: Selection) -> dict[str, Run]:
+    """By candidate name, leaving out those that are gone."""
+    found = {}
+    for candidate in selection.candidates:
+        with suppress(NotFoundError):
+            found[candidate.name] = find_run(store, candidate.run_id)
+    return found
+
+
+def cases_behind(
+    store: Store, selection: Selection, runs: Mapping[str, Run], group: str = "", page: int = 1
+) -> TellingCases | None:
+    """A page of one group: the one asked for, or else the first that has any case."""
+    # A published run that is still being copied does not have all of its cases yet.
+    whole = {
+        each.name: run
+        for each in selection.best_first
+        if each.evaluated and (run := runs.get(each.name)) and run.stored_cases == run.suite.size == selection.n_cases
+    }
+    if not whole:
+        return None
+    first = next(iter(whole.values()))
+    outcomes, groups, order = remembered(first, (selection.digest, *whole), lambda: _scan(store, selection, whole))
+    if not groups:
+        return None
+    shown = max(groups, key=lambda name: (name == group, groups[name].size > 0))
+    paging = paging_of(groups[shown].size, page, _PAGE_SIZE)
+    ranks = groups[shown][paging.window]
+    rows = [
+        TellingCase(
+            record.case.id,
+            preview(record.case.input),
+            {name: Outcome(each[rank]).name.lower() for name, each in outcomes.items()},
+        )
+        for rank, record in zip(ranks, read_cases(store, first, order[ranks], previews=True), strict=True)
+    ]
+    return TellingCases({name: each.size for name, each in groups.items()}, shown, list(whole), rows, paging)
+
+
+def _scan(
+    store: Store, selection: Selection, runs: Mapping[str, Run]
+) -> tuple[dict[str, Codes], dict[Group, Positions], Positions]:
+    """Outcomes and groups in the order of the case ids, and where each of those lies in the first run."""
+    outcomes = {name: outcomes_by_id(selection, read_values(store, run)) for name, run in runs.items()}
+    groups = {name: np.flatnonzero(mask) for name, mask in telling_cases(selection, outcomes).items()}
+    return outcomes, groups, read_values(store, next(iter(runs.values()))).in_id_order()
