@@ -17,6 +17,7 @@ from workbench.records.digests import digest
 
 _IMPORTS = re.compile(r"(?:\bfrom\s+\S+\s+)?\bimport\b[ \t]*(?:\([^)]*\)|.*)")
 _ANY_MODULE = "*"
+_FOLDERS_KEPT = 1000
 
 WATCHED: list["Footprint"] = []
 """Those of the run in progress."""
@@ -50,6 +51,7 @@ class Footprint:
         self._seen: dict[tuple[Kind, str], object] = {}
         self._written: dict[str, bool] = {}
         """By name: whether it is the code's own log or scratch file, as against state that it reads back."""
+        self._made: tuple[str, ...] = ()
         self._imported: set[str] = set()
         self._entry: str | None = None
         self._lock = threading.RLock()
@@ -66,13 +68,20 @@ class Footprint:
         except (OSError, ValueError):
             version = None
         name = self._name(path)
-        if name not in self._written and self._seen.get((kind, name), ...) != version:
+        own = name in self._written or name.startswith(self._made)
+        if not own and self._seen.get((kind, name), ...) != version:
             self._note(kind, name, version)
 
     def note_written(self, path: str, *, appending: bool) -> None:
         name = self._name(path)
         with self._lock:
             self._written.setdefault(name, appending or self._seen.get(("file", name)) is None)
+
+    def note_made(self, path: str) -> None:
+        """A folder is being made. If it is new, whatever appears in it is the code's own."""
+        if not os.path.lexists(path):
+            self.note_written(path, appending=False)
+            self._made = (*self._made[-_FOLDERS_KEPT:], f"{self._name(path)}/")
 
     def note_entry(self, path: str) -> None:
         """The file that holds the function, which may have been loaded for someone else."""

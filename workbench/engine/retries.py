@@ -2,11 +2,12 @@
 
 import random
 import time
+from collections.abc import Mapping
 from contextlib import suppress
 from email.utils import parsedate_to_datetime
 
-ATTEMPTS = 4
 _FIRST_WAIT_S = 0.5
+_LONGEST_WAIT_S = 30
 _LONGEST_RETRY_AFTER_S = 300
 
 # Our own generator, so that waiting never disturbs a system that seeded the shared one.
@@ -16,10 +17,19 @@ _jitter = random.Random()
 class TransientError(Exception):
     """A failure that may pass, such as a rate limit. Raise it from a system or an evaluator to be tried again."""
 
+    attempts = 4
+    """In all, if it keeps failing so."""
+
     def __init__(self, message: str = "", *, retryable: bool = True, retry_after_s: float | None = None) -> None:
         super().__init__(message)
         self.retryable = retryable
         self.retry_after_s = retry_after_s
+
+
+class HttpError(TransientError):
+    status = 0
+    """0 when there was no answer, or one that could not be used."""
+    body = ""
 
 
 class TransientTimeout(TransientError):
@@ -28,25 +38,26 @@ class TransientTimeout(TransientError):
 
 def wait_before_retry(error: BaseException, attempts_made: int) -> float | None:
     """Seconds to wait, or None to give up."""
-    if not isinstance(error, TransientError) or not error.retryable or attempts_made >= ATTEMPTS:
+    if not isinstance(error, TransientError) or not error.retryable or attempts_made >= error.attempts:
         return None
     asked = error.retry_after_s if isinstance(error.retry_after_s, int | float) else 0
     if not asked <= _LONGEST_RETRY_AFTER_S:
         return None
-    return max(asked, _jitter.uniform(0, _FIRST_WAIT_S * 2 ** (attempts_made - 1)))
+    return max(asked, _jitter.uniform(0, min(_LONGEST_WAIT_S, _FIRST_WAIT_S * 2 ** (attempts_made - 1))))
 
 
-def status_error(status: int, message: str, retry_after: str | None) -> TransientError:
-    """The error for an HTTP status that is not a success, given the Retry-After header."""
-    retryable = status in (408, 429) or status >= 500
-    return TransientError(message, retryable=retryable, retry_after_s=_seconds(retry_after))
+def status_error(status: int, message: str, headers: Mapping[str, str], body: str) -> HttpError:
+    """The error for an HTTP status that is not a success."""
+    error = HttpError(message, retryable=status in (408, 429) or status >= 500, retry_after_s=_asked_wait(headers))
+    error.status, error.body = status, body
+    return error
 
 
-def _seconds(retry_after: str | None) -> float | None:
-    if retry_after is None:
-        return None
-    with suppress(ValueError):
-        return float(retry_after)
-    with suppress(ValueError, OverflowError):
-        return parsedate_to_datetime(retry_after).timestamp() - time.time()
+def _asked_wait(headers: Mapping[str, str]) -> float | None:
+    with suppress(KeyError, ValueError):
+        return float(headers["retry-after-ms"]) / 1000
+    with suppress(KeyError, ValueError):
+        return float(headers["retry-after"])
+    with suppress(KeyError, ValueError, OverflowError):
+        return parsedate_to_datetime(headers["retry-after"]).timestamp() - time.time()
     return None

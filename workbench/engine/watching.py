@@ -44,7 +44,7 @@ def watching(root: Path) -> Iterator[None]:
             (environment, "__getitem__", _noting_variable),
             (environment, "__iter__", _listing_variables),
             (SourceFileLoader, "get_code", lambda original: _from_source(original, root)),
-            (os, "stat", _noting_absence),
+            (os, "stat", lambda original: _noting_absence(original, root)),
         ):
             original = getattr(owner, name)
             setattr(owner, name, wraps(original)(wrap(original)))
@@ -106,7 +106,7 @@ _EVENTS: dict[str, Callable[..., None]] = {
     "open": _opened,
     "os.listdir": _listed,
     "os.scandir": _listed,
-    "os.mkdir": lambda path, *_: _written(path),
+    "os.mkdir": lambda path, *_: _tell(path, Footprint.note_made),
     "os.rename": lambda source, destination, *_: _written(destination),
     "sqlite3.connect": _connected,
     "subprocess.Popen": _spawned,
@@ -142,14 +142,15 @@ def _noting_variable(original: Any) -> Callable[[Any, Any], Any]:
     return getitem
 
 
-def _noting_absence(original: Any) -> Callable[..., Any]:
+def _noting_absence(original: Any, root: Path) -> Callable[..., Any]:
     """An optional file that is absent today may be there tomorrow."""
 
     def stat(path: Any, **options: Any) -> Any:
         try:
             return original(path, **options)
         except FileNotFoundError:
-            _read(path)
+            if OWNERS.get() and Path(os.fsdecode(path)).absolute().is_relative_to(root):
+                _read(path)
             raise
 
     # shutil looks a function up in these to learn what it can do.

@@ -73,11 +73,15 @@ def python(options: Python, setup: Setup) -> Check:
         criterion=section.get("criterion", str, None),
         score_range=limits,
         judge=not options.deterministic,
-        identity=options.version,
+        settings={"callable": _name(options.callable), "version": options.version},
         timeout_s=options.timeout_s,
         cache_on=(lambda answer: answer) if cacheable else None,
         footprint=footprint,
     )
+
+
+def _name(function: object) -> str:
+    return function if isinstance(function, str) else getattr(function, "__qualname__", type(function).__name__)
 
 
 def _not_loaded(subject: Subject) -> object:

@@ -73,8 +73,10 @@ class Check:
     model: str | None = None
     identity: Json = None
     """What its verdicts depend on besides its options, such as the text of a file that they name."""
+    settings: dict[str, Json] | None = None
+    """Stands for its options in its record and digest, where some of them have no bearing on verdicts."""
     timeout_s: float | None = None
-    """With one, it runs among the `concurrency.judge` workers: it may be async and raise TransientError.
+    """Of one attempt. With one, it runs among the `concurrency.judge` workers: it may be async and raise TransientError.
 
     There, `current_case().usage(...)` charges the budget, and its cost becomes the measurement's.
     """
@@ -82,8 +84,6 @@ class Check:
     """All that it reads of an answer. With this and a timeout, its measurements are reused."""
     footprint: Footprint | None = None
     """Of the user's code that it calls."""
-    conclude: Callable[[Evaluator, Sequence[Measurement]], Evaluator] | None = None
-    """Amends its record from all its measurements, fresh or reused. Needs a timeout."""
 
 
 @dataclass(frozen=True)
@@ -98,6 +98,8 @@ class Setup:
     """By model."""
     loader: Loader | None
     """None while a project is only being checked, when no code of the user's may run."""
+    text_cells: bool = False
+    """Whether the cases came from a table, where 4 and "4" are written alike."""
 
 
 Options = TypeVar("Options", bound=Struct)
@@ -148,7 +150,7 @@ def build_criterion(setup: Setup) -> Criterion:
     errors_fail = section.get("on_execution_error", Literal["missing", "fail"], "missing") == "fail"
     if errors_fail and check.score_range:
         raise section.error(f'"{name}" is a score, so it cannot fail. Remove this line.', "on_execution_error")
-    config = msgspec.to_builtins(options, enc_hook=lambda function: getattr(function, "__qualname__", "callable"))
+    config = check.settings or msgspec.to_builtins(options)
     record = Evaluator(
         criterion=name,
         type=found.type,

@@ -1,6 +1,7 @@
 """Checks on a value or its text."""
 
 import re
+from contextlib import suppress
 from typing import Literal
 
 from workbench.engine.evaluators.fields import BothFields, OutputField
@@ -34,6 +35,8 @@ def exact_match(options: ExactMatch, setup: Setup) -> Check:
     def measure(answer: Answer) -> Measurement:
         found, expected = options.output_of(answer), options.expected_of(answer.case)
         if found == expected or normal(found) == normal(expected):
+            return PASSED
+        if setup.text_cells and _is_written_as(found, expected):
             return PASSED
         return Measurement(False, rationale=f"Expected {_quoted(expected)}, got {_quoted(found)}.")
 
@@ -74,6 +77,17 @@ def regex(options: Regex, setup: Setup) -> Check:
         return Measurement(False, rationale=f"Found {_quoted(match[0])}." if match else "The pattern was not found.")
 
     return Check(measure)
+
+
+def _is_written_as(value: Json, cell: Json) -> bool:
+    """Whether a cell could be this value, where one of the two is text and the other a number or a truth value."""
+    if isinstance(value, str):
+        value, cell = cell, value
+    if not isinstance(value, int | float) or not isinstance(cell, str):
+        return False
+    with suppress(ValueError):
+        return float(cell) == value
+    return cell.strip().lower() == to_json(value)
 
 
 def _text(value: Json) -> str:

@@ -1,0 +1,176 @@
+"""Running a project: check it, call the system, judge the answers and decide the release."""
+
+import gc
+import subprocess
+import sys
+import tempfile
+from asyncio import AbstractEventLoop
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import msgspec
+from msgspec.structs import replace
+
+from workbench.actions.gating import conclude_run
+from workbench.analysis.specs import possible_specs
+from workbench.engine.loading import loading
+from workbench.engine.plan import Plan, make_plan
+from workbench.engine.process import cancelling_on_signals, long_lived
+from workbench.engine.provenance import provenance_of
+from workbench.engine.runner import Runner
+from workbench.project.config import Project, read_project
+from workbench.project.dataset import Dataset, read_dataset
+from workbench.project.policy import POLICY_FILE, check_rules, policy_from
+from workbench.project.yamlfile import Section, read_yaml, shown_path
+from workbench.records.cases import Case, Observation
+from workbench.records.errors import UsageError, WorkbenchError
+from workbench.records.gates import Gate
+from workbench.records.policy import Policy
+from workbench.records.runs import Run
+from workbench.records.values import ERROR
+from workbench.store.cache import salt
+from workbench.store.gates import newest_gate
+from workbench.store.runs import find_run, list_runs, read_values
+from workbench.store.store import Store
+
+INCOMPLETE = 5
+
+
+class Observer:
+    """Hears of a run as it goes. This one says nothing."""
+
+    def note(self, text: str) -> None: ...
+
+    def started(self, run: Run, cases: Sequence[Case], cancel: Callable[[str], None]) -> None: ...
+
+    def finished(self, observations: Sequence[Observation]) -> None:
+        """These are stored, with all their measurements."""
+
+
+@dataclass(frozen=True)
+class Request:
+    project: Project
+    dataset: Dataset
+    policy: Policy | None = None
+    written_policy: Section | None = None
+    """The policy's file, for the lines of its rules."""
+    project_file: Path | None = None
+    """None when the project was put together in Python."""
+
+
+@dataclass(frozen=True)
+class Result:
+    run: Run
+    gate: Gate | None
+
+    @property
+    def exit_code(self) -> int:
+        if self.gate:
+            return self.gate.exit_code
+        return 0 if self.run.completeness == "COMPLETE" else INCOMPLETE
+
+
+def read_request(project_file: Path, policy_file: Path | None = None, *, gated: bool = True) -> Request:
+    """The project and its dataset, under the policy named or else the one beside the project file."""
+    project_file = project_file.absolute().parent.resolve() / project_file.name
+    project = read_project(project_file)
+    beside = project_file.with_name(POLICY_FILE)
+    written = read_yaml(policy_file or beside) if policy_file or (gated and beside.exists()) else None
+    policy = policy_from(written) if written else None
+    with long_lived():
+        dataset = read_dataset(project.section.file("dataset"))
+    return Request(project, dataset, policy, written, project_file)
+
+
+def check_project(project_file: Path) -> Run:
+    """The header that a run would have, but for its digests. None of the user's code is run, and nothing is stored."""
+    request = read_request(project_file, gated=False)
+    return make_plan(request.project, request.dataset, None).run
+
+
+def run_request(
+    store: Store,
+    request: Request,
+    observer: Observer | None = None,
+    *,
+    reuse: bool = True,
+    once: bool = False,
+    loop: AbstractEventLoop | None = None,
+) -> Result:
+    """With `once`, an earlier run that this one would only repeat is returned in its place."""
+    observer = observer or Observer()
+    folder = request.project.section.folder
+    provenance = provenance_of(folder, request.project_file)
+    try:
+        with loading(folder, salt(store), enter=request.project_file is not None) as loader:
+            plan = make_plan(request.project, request.dataset, loader)
+            _check_policy(request, plan, observer)
+            runner = Runner(store, plan, reuse=reuse, loop=loop)
+            if once and (earlier := _repeated_run(store, runner)):
+                return Result(earlier, newest_gate(store, earlier.run_id))
+            with store.running(plan.run.run_id), cancelling_on_signals(runner.cancel):
+                with store.writer.transaction():
+                    store.writer.put_suite(plan.run.suite, plan.dataset.cases)
+                    store.writer.put_run(replace(runner.header(), provenance=provenance))
+                observer.started(plan.run, plan.dataset.cases, runner.cancel)
+                run = replace(runner.run(observer.finished), provenance=provenance)
+                _, gate = conclude_run(store, run, request.policy)
+    finally:
+        gc.unfreeze()
+    return Result(find_run(store, run.run_id), gate)
+
+
+def run_in_child(project_file: Path, store_root: Path, policy: Policy | None = None) -> str:
+    """Run a project into another's store, in a process of its own, so that no two projects share a module.
+
+    Returns the id of the run, however it ended; or of an earlier one, if this would only repeat it.
+    """
+    with tempfile.TemporaryDirectory() as folder:
+        reply = Path(folder, "reply.json")
+        order = msgspec.json.encode([str(project_file.absolute()), str(store_root), policy, str(reply)])
+        command = [sys.executable, "-P", "-m", "workbench.actions.child_run"]
+        child = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=2)
+        with cancelling_on_signals(lambda reason: child.terminate()):
+            child.communicate(order)
+        if not reply.exists():
+            raise WorkbenchError(
+                f"The run of {shown_path(project_file)} ended abruptly (exit {child.returncode}). "
+                "Run it again: what it finished is reused."
+            )
+        text = reply.read_text(encoding="utf-8")
+    if child.returncode:
+        raise (UsageError if child.returncode == UsageError.exit_code else WorkbenchError)(text)
+    return text
+
+
+def _check_policy(request: Request, plan: Plan, observer: Observer) -> None:
+    if request.policy:
+        check_rules(request.policy, possible_specs(plan.run.specs), request.written_policy)
+    for note in plan.notes:
+        observer.note(note)
+    if request.policy and request.policy.early_stopping:
+        observer.note("The policy asks for early stopping, which the workbench does not do: every case will run.")
+
+
+def _repeated_run(store: Store, runner: Runner) -> Run | None:
+    def settings(run: Run) -> object:
+        return [each.digest for each in run.evaluators], run.repeats, run.slices, run.min_slice_support
+
+    planned = runner.header()
+    for run in list_runs(store) if runner.needs_no_call() else ():
+        if run.origin != "engine" or run.system.digest != planned.system.digest:
+            continue
+        alike = run.suite == planned.suite and settings(run) == settings(planned)
+        if (
+            alike
+            and run.completeness == "COMPLETE"
+            and {*possible_specs(planned.specs)} == {*possible_specs(run.specs)}
+        ):
+            values = read_values(store, run)
+            if not any((values.state(each.criterion) == ERROR).any() for each in run.evaluators if each.judge):
+                return run
+        # Older runs may hold answers that this one has replaced.
+        if run.cache.execution_misses or run.cache.judgment_misses:
+            break
+    return None

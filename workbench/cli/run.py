@@ -1,0 +1,39 @@
+"""`oloproof run`."""
+
+from pathlib import Path
+
+import click
+
+from workbench.cli.options import config_option, json_option, policy_option
+
+
+@click.command("run")
+@config_option
+@policy_option
+@click.option("--no-cache", is_flag=True, help="Call the system and the judges again, whatever is stored.")
+@json_option
+def command(config: Path | None, policy_file: Path | None, no_cache: bool, as_json: bool) -> None:
+    """Evaluate the project's system on its dataset, and gate the release.
+
+    Answers are reused while the system's code, the files that it reads and its environment are unchanged.
+    With --json, standard output carries one event a line.
+    """
+    from workbench.actions.opening import open_store
+    from workbench.actions.running import read_request, run_request
+    from workbench.cli.run_events import EventStream
+    from workbench.cli.run_progress import Terminal
+    from workbench.engine.process import leave
+    from workbench.project.config import PROJECT_FILE
+    from workbench.records.errors import WorkbenchError
+    from workbench.store.paths import find_project
+
+    request = read_request(config or find_project().root / PROJECT_FILE, policy_file)
+    with open_store(config) as store:
+        observer = EventStream() if as_json else Terminal()
+        try:
+            result = run_request(store, request, observer, reuse=not no_cache)
+            observer.ended(result)
+            exit_code = result.exit_code
+        except (WorkbenchError, OSError) as error:
+            exit_code = observer.failed(error)
+    leave(exit_code)

@@ -1,0 +1,100 @@
+"""`oloproof run` for people: a progress bar, then the answer."""
+
+import sys
+from collections import Counter
+from collections.abc import Callable, Sequence
+
+from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeRemainingColumn
+
+from workbench.actions.running import Observer, Result
+from workbench.analysis.figures import counted
+from workbench.analysis.sentences import run_answer
+from workbench.cli.output import console, report_error, say, warn
+from workbench.cli.verdicts import print_decisions, print_metrics
+from workbench.records.cases import Case, Observation
+from workbench.records.digests import short_run_id
+from workbench.records.errors import WorkbenchError
+from workbench.records.jsontext import preview
+from workbench.records.runs import Run
+
+_PROBLEMS_SHOWN = 3
+
+
+class Terminal(Observer):
+    def __init__(self) -> None:
+        self._problems: Counter[str] = Counter()
+        self._errors = 0
+        self._bar = Progress(
+            BarColumn(),
+            MofNCompleteColumn(),
+            TimeRemainingColumn(),
+            TextColumn("{task.description}"),
+            console=console(stderr=True),
+            transient=True,
+            auto_refresh=False,
+            redirect_stdout=sys.stdout.isatty(),
+        )
+
+    def note(self, text: str) -> None:
+        warn(text)
+
+    def started(self, run: Run, cases: Sequence[Case], cancel: Callable[[str], None]) -> None:
+        self._task = self._bar.add_task("", total=run.suite.size * run.repeats)
+        if sys.stderr.isatty():
+            self._bar.start()
+
+    def finished(self, observations: Sequence[Observation]) -> None:
+        for each in observations:
+            if each.error:
+                self._errors += 1
+                self._problems[f"The system: {each.error.type}: {preview(each.error.message)}"] += 1
+            for criterion, measurement in each.measurements.items():
+                if measurement.status == "ERROR":
+                    self._problems[f"{criterion}: {preview(measurement.rationale)}"] += 1
+        errors = counted(self._errors, "error") if self._errors else ""
+        self._bar.update(self._task, advance=len(observations), description=errors, refresh=self._bar.live.is_started)
+
+    def ended(self, result: Result) -> None:
+        self._stop_bar()
+        run, gate = result.run, result.gate
+        say(run_answer(run, gate), "bold")
+        if run.reason:
+            say(run.reason)
+        say(f"{' '.join(filter(None, [run.system.name, run.system.version]))}, {run.run_id}", "dim")
+        decisions = gate.decisions if gate else ()
+        if decisions:
+            say()
+            print_decisions(decisions)
+        decided = {each.metric for each in decisions}
+        if others := [each for each in run.metrics if each.metric not in decided]:
+            say()
+            print_metrics(others)
+        self._print_problems()
+        say()
+        say(_reuse_text(run), "dim")
+        say(f"Look closer with `oloproof inspect {short_run_id(run.run_id)} --failures` or `oloproof ui`.", "dim")
+        if gate:
+            say(f"{gate.release_action} (exit {gate.exit_code})")
+
+    def failed(self, error: WorkbenchError | OSError) -> int:
+        self._stop_bar()
+        return report_error(error, as_json=False)
+
+    def _stop_bar(self) -> None:
+        if self._bar.live.is_started:
+            self._bar.stop()
+
+    def _print_problems(self) -> None:
+        if self._problems:
+            say()
+            say("What went wrong most often:")
+        for text, count in self._problems.most_common(_PROBLEMS_SHOWN):
+            say(f"  {count:,} × {' '.join(text.split())}")
+
+
+def _reuse_text(run: Run) -> str:
+    cache = run.cache
+    text = f"Answers: {cache.execution_misses:,} new, {cache.execution_hits:,} reused."
+    if cache.judgment_hits or cache.judgment_misses:
+        text += f" Judges' verdicts: {cache.judgment_misses:,} new, {cache.judgment_hits:,} reused."
+    return text

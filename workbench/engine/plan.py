@@ -1,0 +1,57 @@
+"""A project made ready to run: every mistake that can be found without calling the system is found here."""
+
+from dataclasses import dataclass
+from datetime import UTC, datetime
+
+from workbench.engine.evaluators.registry import Criterion, Setup, build_criterion
+from workbench.engine.loading import Loader
+from workbench.engine.systems.kinds import build_system
+from workbench.engine.systems.target import Target
+from workbench.project.config import Project
+from workbench.project.dataset import Dataset
+from workbench.project.metrics import check_slices, metric_specs
+from workbench.records.digests import new_run_id
+from workbench.records.runs import Run
+
+MAX_CALLS = 50_000_000
+
+
+@dataclass(frozen=True)
+class Plan:
+    run: Run
+    project: Project
+    dataset: Dataset
+    target: Target
+    criteria: list[Criterion]
+    notes: tuple[str, ...]
+
+
+def make_plan(project: Project, dataset: Dataset, loader: Loader | None) -> Plan:
+    """With no loader, none of the user's code is run, and the plan can be read but not carried out."""
+    top = project.section
+    if dataset.suite.size * project.replicates > MAX_CALLS:
+        raise top.error(f"cases times replicates is over the limit of {MAX_CALLS:,}. Use fewer.", "replicates")
+    notes = check_slices(top, project.slices, dataset.cases)
+    system, target = build_system(project.system, loader)
+    if not target.reports_usage and (project.budget.usd is not None or project.budget.tokens is not None):
+        raise top.error("this system reports no usage. Give it `usage` paths, or budget only model_calls.", "budget")
+    criteria: dict[str, Criterion] = {}
+    for section in project.evaluators:
+        setup = Setup(section, dataset.cases, target.records, project.prices, loader, dataset.text_cells)
+        criterion = build_criterion(setup)
+        if criteria.setdefault(name := criterion.record.criterion, criterion) is not criterion:
+            raise section.error(f'another evaluator has the criterion "{name}". Give each its own.', "criterion")
+    evaluators = tuple(each.record for each in criteria.values())
+    run = Run(
+        run_id=new_run_id(),
+        origin="engine",
+        created_at=datetime.now(UTC),
+        system=system,
+        suite=dataset.suite,
+        evaluators=evaluators,
+        specs=metric_specs(top, evaluators),
+        repeats=project.replicates,
+        slices=project.slices,
+        min_slice_support=project.min_slice_support,
+    )
+    return Plan(run, project, dataset, target, list(criteria.values()), (*dataset.notes, *notes))

@@ -1,0 +1,1 @@
+"""The kinds of system, each a function from its part of the project file to a Target."""

@@ -1,0 +1,29 @@
+"""What the engine needs of a system, whatever its kind."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from operator import attrgetter
+
+from workbench.engine.footprint import Footprint
+from workbench.records.cases import Case
+from workbench.records.jsontext import Json
+
+
+@dataclass(frozen=True)
+class Target:
+    call: Callable[[Case], object]
+    """Returns the output, or an awaitable of it. Usage and artifacts go to `current_case()`."""
+    identity: Json = None
+    """What its outputs depend on besides its name, version, config and footprint."""
+    footprint: Footprint | None = None
+    version: str | None = None
+    """For when the system's mapping gives none."""
+    records: tuple[str, ...] = ()
+    """Artifact kinds besides those that the mapping lists."""
+    timeout_s: float = 120
+    """For when the mapping gives none."""
+    reads: Callable[[Case], Json] = attrgetter("input")
+    """Cases that are equal in this share one call."""
+    live: bool = True
+    """False for a replay, which has no latency, costs nothing and is not cached."""
+    reports_usage: bool = True
