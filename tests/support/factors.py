@@ -3,8 +3,9 @@
 import numpy as np
 from msgspec.structs import replace
 
-from tests.support.runs import build
+from tests.support.runs import build, store_run
 from workbench.analysis.factors.search import failure_cases, find_factors, search_cases
+from workbench.records.cases import Case
 from workbench.records.conditions import Condition
 from workbench.records.fields import GROUP, Field
 from workbench.records.values import RunValues
@@ -63,3 +64,22 @@ def _field(column):
     if column.dtype.kind == "f":
         return Field("number", column)
     return Field("category", column.astype(np.int32), tuple(f"v{code}" for code in range(column.max() + 1)))
+
+
+def support_run(store, topic="billing", **header):
+    """400 synthetic cases. 60 of the 100 on one topic fail, every French one among them, and a tenth of the rest."""
+    passed = [index >= 60 if index < 100 else index % 10 != 0 for index in range(400)]
+    cases = [
+        Case(
+            f"c{index}",
+            "a question",
+            "refund",
+            {
+                "topic": topic if index < 100 else f"topic {index % 3}",
+                "language": "fr" if index < 12 or 100 <= index < 120 else "en",
+            },
+        )
+        for index in range(400)
+    ]
+    outputs = ["refund" if each else "other" for each in passed]
+    return store_run(store, {"correct": passed}, cases=cases, outputs=outputs, **header)

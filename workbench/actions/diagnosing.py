@@ -43,11 +43,14 @@ class DiagnosisReport(Struct, frozen=True):
 
 
 def diagnose_run(
-    store: Store, run: Run, criterion: str | None = None, within: tuple[Condition, ...] = ()
+    store: Store, run: Run, criterion: str | None = None, within: tuple[Condition, ...] = (), better: str | None = None
 ) -> DiagnosisReport:
-    """With conditions `within`, a factor is split: the search covers its cases alone."""
+    """With conditions `within`, a factor is split: the search covers its cases alone.
+
+    `better` is `higher` or `lower`, for a score whose direction is not what its rules or its name suggest.
+    """
     values = values_with_words(store, run)
-    subjects = subjects_of(values, newest_gate(store, run.run_id))
+    subjects = subjects_of(values, newest_gate(store, run.run_id), better)
     subject = choose_subject(subjects, criterion)
     return DiagnosisReport(
         run.run_id,

@@ -14,7 +14,8 @@ _EXPLAINED = 3
 def print_report(report: DiagnosisReport) -> None:
     if diagnosis := report.diagnosis:
         say(diagnosis.answer, "bold")
-        say(f"{report.run_id}, {diagnosis.criterion}: {denominator_text(diagnosis.overall)}", "dim")
+        way = f" ({'lower' if diagnosis.event else 'higher'} is better)" if diagnosis.failures is None else ""
+        say(f"{report.run_id}, {diagnosis.criterion}{way}: {denominator_text(diagnosis.overall)}", "dim")
         _print_factors(diagnosis)
         _print_tallies("Error (not a verdict on quality)", diagnosis.errors)
         _print_tallies("Expected → actual", diagnosis.confusions)

@@ -14,6 +14,8 @@ METHOD_VERSION = 1
 INPUT_WORD = "input_word"
 ERROR_GROUP = "error"
 CONFUSION = "confusion"
+MEASURED = "measured."
+"""Begins the name of the field of a score that counts effort, such as an imported `api_calls`."""
 
 
 class Related(Struct, frozen=True):

@@ -33,7 +33,8 @@ _SORTS = ["rank", "-rank", *_SORT_KEYS, *(f"-{name}" for name in _SORT_KEYS)]
 def show(name: str) -> Response:
     run = find_run(store(), name)
     sort = arguments.choice("sort", _SORTS, "rank")
-    report = diagnose_run(store(), run, arguments.text("criterion") or None, arguments.conditions())
+    better = arguments.choice("better", ("higher", "lower")) or None
+    report = diagnose_run(store(), run, arguments.text("criterion") or None, arguments.conditions(), better)
     if wants_json():
         return as_json(report.document())
     diagnosis = report.diagnosis

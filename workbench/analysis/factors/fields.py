@@ -1,13 +1,14 @@
 """Which of a run's fields can explain failures: not identifiers, and not the verdict under another name."""
 
 import re
+from itertools import chain
 
 import numpy as np
 
 from workbench.analysis.conditions import field_named, field_names
 from workbench.analysis.factors import inputs
 from workbench.analysis.factors.sample import Sample
-from workbench.records.diagnosis import CONFUSION, ERROR_GROUP, INPUT_WORD
+from workbench.records.diagnosis import CONFUSION, ERROR_GROUP, INPUT_WORD, MEASURED
 from workbench.records.fields import GROUP, INPUT_LENGTH, Field
 from workbench.records.runs import Evaluator
 from workbench.records.values import RunValues
@@ -22,11 +23,12 @@ _VERDICT_WORDS = re.compile(
     "pass|fail|correct|wrong|succe|error|verdict|result|outcome|status|score|grade|reward|solved|match|valid|judg"
     "|accura|reason|(?<![a-z])(ok|good|bad)(?![a-z])"
 )
+# By the evaluator's type or, since a published run does not keep that, by the name that it gives its criterion.
 _READ_BY_EVALUATOR = {
-    "agent_tool_called": ("tool_called", "first_tool", "agent_tool_calls"),
-    "agent_max_steps": ("agent_steps", "agent_tool_calls", "trajectory_truncated"),
+    r"agent_tool_(\S+_)?called": ("tool_called", "first_tool", "agent_tool_calls"),
+    r"agent_max_steps|agent_steps_le_\d+": ("agent_steps", "agent_tool_calls", "trajectory_truncated"),
     "agent_no_tool_loop": ("repeated_action",),
-    **dict.fromkeys(("hit_rate", "recall", "mrr", "ndcg"), ("relevant_position",)),
+    r"(hit_rate|recall|mrr|ndcg)(_at_\d+)?": ("relevant_position",),
 }
 _FLAGS = {"true", "false", "yes", "no", "y", "n", "1", "0"}
 _NEARLY_ALL = 0.9
@@ -63,7 +65,7 @@ def _is_identifier(name: str, field: Field) -> bool:
 
 def _restates(name: str, field: Field, sample: Sample, evaluator: Evaluator | None, *, imported: bool) -> bool:
     """A field that predicts every failure may be the very finding, so it must also look like a verdict."""
-    if evaluator and name in _READ_BY_EVALUATOR.get(evaluator.type, ()):
+    if evaluator and name in _read_by(evaluator):
         return True
     if not name.startswith("metadata.") or field.kind == "tags":
         return False
@@ -76,6 +78,12 @@ def _restates(name: str, field: Field, sample: Sample, evaluator: Evaluator | No
         imported and levels <= _FLAGS,
     )
     return any(signs) and _explained_share(field, sample) >= _NEARLY_ALL
+
+
+def _read_by(evaluator: Evaluator) -> list[str]:
+    names = (evaluator.type, evaluator.criterion)
+    read = [fields for kind, fields in _READ_BY_EVALUATOR.items() if any(re.fullmatch(kind, each) for each in names)]
+    return [MEASURED + evaluator.criterion, *chain.from_iterable(read)]
 
 
 def _explained_share(field: Field, sample: Sample) -> float:

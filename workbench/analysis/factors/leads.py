@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import chain, islice
+from math import comb
 
 import numpy as np
 
@@ -16,12 +17,13 @@ from workbench.records.fields import Field
 from workbench.records.values import Mask
 from workbench.stats.significance import false_discovery_marks
 
-# The three families share one rate, so that a thousand words or pairs cannot drown the few conditions on fields.
-_FIELD_RATE, _WORD_RATE, _PAIR_RATE = 0.05, 0.025, 0.025
 FALSE_DISCOVERY_RATE = 0.1
 
-_TESTED_FIELDS, _TESTED_WORDS, _TESTED_PAIRS = 120, 40, 60
-_PAIRED_FIELDS, _PAIRED_WORDS = 192, 32
+# Families divide the rate by these weights, so that a thousand words or pairs cannot drown a few labels.
+_WEIGHTS = {"labels": 4, "ranges": 3, "words": 1.5, "pairs": 1.5}
+_TESTED = {"labels": 100, "ranges": 40, "words": 40, "pairs": 60}
+_PAIRED = {"labels": 128, "ranges": 72, "words": 32}
+"""How many of each family's worst-looking members are tested, and how many are tried in pairs."""
 _TESTED_RANGES, _PAIRED_RANGES = 4, 12
 """Of one numeric field, whose ranges overlap and would crowd out other fields."""
 _TESTED_PER_FIELD_PAIR = 8
@@ -47,18 +49,28 @@ class LeadSearch:
     def run(self) -> tuple[list[Lead], int]:
         """The leads, and the number of hypotheses searched. One that is not tested counts with a p-value of 1."""
         by_field = {name: candidates_of(name, field, self.sample) for name, field in self.fields.items()}
-        sizes = {name: len(found) for name, found in by_field.items()}
-        singles = sum(sizes.values())
-        within_tags = sum(size * (size - 1) // 2 for name, size in sizes.items() if self.fields[name].kind == "tags")
-        pairs = (singles**2 - sum(size**2 for size in sizes.values())) // 2 + within_tags
-        words = by_field.pop(INPUT_WORD, [])
-        pool = [*self._worst(by_field, _PAIRED_RANGES)[:_PAIRED_FIELDS], *words[:_PAIRED_WORDS]]
-        families = (
-            (_singles(self._worst(by_field, _TESTED_RANGES)[:_TESTED_FIELDS]), _FIELD_RATE, singles - len(words)),
-            (_singles(words[:_TESTED_WORDS]), _WORD_RATE, len(words)),
-            (islice(self._pairs([each.condition for each in pool]), _TESTED_PAIRS), _PAIR_RATE, pairs),
-        )
-        return [lead for family in families for lead in self._tested(*family)], singles + pairs
+        searched, pool = {"pairs": self._possible_pairs(by_field)}, []
+        groups: dict[str, Iterable[tuple[Condition, ...]]] = {}
+        for family, paired in _PAIRED.items():
+            members = {name: found for name, found in by_field.items() if self._family_of(name) == family}
+            searched[family] = sum(map(len, members.values()))
+            groups[family] = _singles(self._worst(members, _TESTED_RANGES))
+            pool += [each.condition for each in self._worst(members, _PAIRED_RANGES)[:paired]]
+        groups["pairs"] = self._pairs(pool)
+        weights = {family: weight for family, weight in _WEIGHTS.items() if searched[family]}
+        leads = []
+        for family, weight in weights.items():
+            rate = FALSE_DISCOVERY_RATE * weight / sum(weights.values())
+            leads += self._tested(islice(groups[family], _TESTED[family]), rate, searched[family])
+        return leads, sum(searched.values())
+
+    def _possible_pairs(self, by_field: Mapping[str, list[Candidate]]) -> int:
+        """Of any two conditions, except two of a field in which a case has one value."""
+        exclusive = sum(comb(len(found), 2) for name, found in by_field.items() if self.fields[name].kind != "tags")
+        return comb(sum(map(len, by_field.values())), 2) - exclusive
+
+    def _family_of(self, name: str) -> str:
+        return "words" if name == INPUT_WORD else "ranges" if self.fields[name].kind == "number" else "labels"
 
     def _worst(self, by_field: Mapping[str, list[Candidate]], ranges: int) -> list[Candidate]:
         kept = (found[:ranges] if self.fields[name].kind == "number" else found for name, found in by_field.items())

@@ -1,5 +1,6 @@
 """What a diagnosis is about: a criterion, its bad direction, and the rule that reads it."""
 
+import re
 from dataclasses import dataclass
 
 import numpy as np
@@ -15,12 +16,15 @@ from workbench.records.values import RunValues
 _WORST_FIRST = (State.FAIL, State.INSUFFICIENT_EVIDENCE, State.MANUAL_REVIEW, State.PASS)
 _DIRECT_TYPES = ("rate", "mean", "every_replicate")
 
+_EFFORT = "calls|steps|turns|tokens|retries|cost|seconds|duration"
+_LOSS = "loss|brier|error|errors|mae|mse|rmse|wer|cer|perplexity|latency|distance|toxicity|hallucination"
+
 
 @dataclass(frozen=True)
 class Subject:
     evaluator: Evaluator
-    events: frozenset[str]
-    """The run's criteria on which true, or a high score, is bad."""
+    event: bool
+    """Whether true, or a high score, is the bad outcome."""
     failures: int | None
     """None for a score."""
     urgency: int
@@ -34,8 +38,8 @@ class Subject:
         return self.evaluator.criterion
 
     @property
-    def event(self) -> bool:
-        return self.criterion in self.events
+    def events(self) -> frozenset[str]:
+        return frozenset([self.criterion] if self.event else [])
 
     @property
     def rule(self) -> Rule | None:
@@ -58,8 +62,15 @@ class Subject:
         return tuple(code for code in (self.decision.reasons if self.decision else ()) if code.startswith("evaluator_"))
 
 
-def subjects_of(values: RunValues, gate: Gate | None) -> list[Subject]:
-    """One for each criterion, in the run's order."""
+def counts_effort(evaluator: Evaluator) -> bool:
+    return _is_score_named(evaluator, _EFFORT)
+
+
+def subjects_of(values: RunValues, gate: Gate | None, better: str | None = None) -> list[Subject]:
+    """One for each criterion, in the run's order.
+
+    Which way a score is better comes from `better` (`higher` or `lower`), or its rules, or else its name.
+    """
     run, policy = values.run, (gate and gate.policy) or Policy()
     decisions = sorted(gate.decisions if gate else (), key=lambda each: _WORST_FIRST.index(each.state))
     events = event_criteria(run, decisions)
@@ -71,7 +82,10 @@ def subjects_of(values: RunValues, gate: Gate | None) -> list[Subject]:
             failures = int(np.count_nonzero(criterion_outcomes(values, evaluator, events) == np.uint8(Outcome.FAILED)))
         urgency = _WORST_FIRST.index(resting[0][0].state) if resting else len(_WORST_FIRST)
         decision = next((each for each, spec in resting if _can_be_reread(each, spec)), None)
-        subjects.append(Subject(evaluator, events, failures, urgency, decision, policy))
+        event = evaluator.criterion in events or (not resting and _is_score_named(evaluator, f"{_EFFORT}|{_LOSS}"))
+        if better and failures is None:
+            event = better == "lower"
+        subjects.append(Subject(evaluator, event, failures, urgency, decision, policy))
     return subjects
 
 
@@ -84,6 +98,12 @@ def choose_subject(subjects: list[Subject], criterion: str | None) -> Subject | 
             return subject
     known = ", ".join(each.criterion for each in subjects) or "none"
     raise NotFoundError(f'This run has no criterion "{criterion}". Its criteria are: {known}.')
+
+
+def _is_score_named(evaluator: Evaluator, words: str) -> bool:
+    return evaluator.value_type == "score" and bool(
+        re.search(f"(?<![a-z])({words})(?![a-z])", evaluator.criterion.lower())
+    )
 
 
 def _spec_on(evaluator: Evaluator, decision: Decision, run: Run) -> MetricSpec | None:

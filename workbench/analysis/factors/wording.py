@@ -6,7 +6,7 @@ from workbench.analysis.conditions import describe
 from workbench.analysis.figures import counted, estimate_text, figure, interval_text
 from workbench.analysis.sentences import requirement_text
 from workbench.records.conditions import Condition
-from workbench.records.diagnosis import INPUT_WORD, Diagnosis, Factor
+from workbench.records.diagnosis import INPUT_WORD, MEASURED, Diagnosis, Factor
 from workbench.records.gates import Decision
 
 _PHRASES = {
@@ -42,14 +42,16 @@ _IDEAS: dict[tuple[str, str] | str, str] = {
     "input_length": "the length, or whatever goes with it, may matter",
     "input_tokens": "the length of the prompt, or whatever goes with it, may matter",
     "expected": "the system may find this answer hard to give, or it may be labelled inconsistently",
-    **dict.fromkeys(("agent_steps", "agent_tool_calls", "cost_usd", "output_tokens"), _SYMPTOM),
+    **dict.fromkeys(("agent_steps", "agent_tool_calls", "cost_usd", "output_tokens", "measured"), _SYMPTOM),
 }
 
 
 def condition_text(condition: Condition) -> str:
     if phrase := _PHRASES.get((condition.field, condition.value)):
         return phrase
-    return _TEMPLATES[condition.field].format(condition.value) if condition.field in _TEMPLATES else describe(condition)
+    if template := _TEMPLATES.get(condition.field):
+        return template.format(condition.value)
+    return describe(Condition(condition.field.removeprefix(MEASURED), condition.value))
 
 
 def conditions_text(conditions: Iterable[Condition]) -> str:
@@ -110,7 +112,7 @@ def answer_for(diagnosis: Diagnosis) -> str:
     if not marked and not diagnosis.searched:
         return f"Nothing stands out: nothing that was recorded divides the {measured} into groups to compare."
     if not marked:
-        return f"Nothing stands out: no group of cases has more of {subject} on {name} than chance would explain."
+        return f"Nothing stands out: no group of cases is shown to have more than its share of {subject} on {name}."
     top = marked[0]
     inside, rest = estimate_text(top.inside), estimate_text(top.rest)
     where = conditions_text(top.conditions)
