@@ -15,6 +15,7 @@ STATE_WORDS = {
 }
 STATE_GLYPHS = {State.PASS: "✓", State.FAIL: "✕", State.INSUFFICIENT_EVIDENCE: "?", State.MANUAL_REVIEW: "◆"}
 
+OUTCOME_VERBS = {"not_run": "did not run", "excluded": "did not apply", "scored": "got a score"}
 _STATUS_WORDS = {"DECIDED": "Complete", "DECIDED_EARLY": "Stopped early", "RUN_ERROR": "Run error"}
 
 REASONS = {
@@ -76,8 +77,7 @@ def time_text(moment: datetime) -> str:
 def outcomes_text(counts: dict[str, int]) -> str:
     """`Of 80 cases, 10 failed, 2 errored and 68 passed.`"""
     found = {name: number for name, number in counts.items() if number and name != "flaky"}
-    verbs = {"not_run": "did not run", "excluded": "did not apply", "scored": "got a score"}
-    parts = [f"{number:,} {verbs.get(name, name)}" for name, number in found.items()]
+    parts = [f"{number:,} {OUTCOME_VERBS.get(name, name)}" for name, number in found.items()]
     return f"Of {counted(sum(found.values()), 'case')}, {listed(parts)}." if found else "No case matches."
 
 
@@ -88,7 +88,7 @@ def in_words(code: str) -> str:
 def requirement_text(decision: Decision) -> str:
     """What the rule asks: `≥ 90%`, `≤ 3 failures`, `no worse by more than 3 pts`."""
     if decision.kind == "observed_count":
-        return f"≤ {counted(decision.max_failures or 0, 'failure')}"
+        return f"≤ {counted(decision.max_failures, 'failure')}" if decision.max_failures else "never fails"
     if decision.kind == "superiority":
         return "higher" if decision.direction == "min" else "lower"
     if decision.margin is not None:

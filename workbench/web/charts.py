@@ -1,4 +1,4 @@
-"""What Plotly figures share, and the plot of one rule.
+"""What Plotly figures share.
 
 A figure is a plain dict. Colours are written `var(--token)`, and charts.js takes them from the
 stylesheet, so one figure serves both themes. Every label that comes from data goes through `label`.
@@ -7,12 +7,9 @@ stylesheet, so one figure serves both themes. Every label that comes from data g
 import html
 from typing import Any, TypeAlias
 
-from workbench.analysis.figures import denominator_text, estimate_text, interval_text, level_text, marks_of
-from workbench.analysis.sentences import requirement_text
-from workbench.records.gates import Decision
+from workbench.analysis.figures import denominator_text, estimate_text, interval_text, level_text
 from workbench.records.metrics import Metric, Unit
-from workbench.records.policy import COMPARISON_KINDS, State
-from workbench.web.bars import axis_of, drawable, passing_side
+from workbench.records.policy import State
 
 Figure: TypeAlias = dict[str, Any]
 
@@ -83,76 +80,3 @@ def hover_text(metric: Metric, *, signed: bool = False) -> str:
     bounded = metric.interval.lower is not None or metric.interval.upper is not None
     estimate = estimate_text(metric, signed=signed)
     return f"<b>{estimate}</b>, {interval if bounded else 'no interval'}<br>{denominator_text(metric)}"
-
-
-def rule_plot(decision: Decision) -> Figure:
-    """Does the interval clear the threshold? The passing side is shaded."""
-    drawn, zoom = drawable(decision), axis_of([decision])
-    colour, lower, upper = STATE_COLOURS[decision.state], drawn.interval.lower, drawn.interval.upper
-    signed = decision.kind in COMPARISON_KINDS
-    hover = {"hovertext": hover_text(decision, signed=signed), "hoverinfo": "text"}
-    traces: list[Figure] = []
-    if lower is not None or upper is not None:
-        ends = [zoom.low if lower is None else lower, zoom.high if upper is None else upper]
-        symbols = [
-            "triangle-left" if lower is None else "line-ns-open",
-            "triangle-right" if upper is None else "line-ns-open",
-        ]
-        marker = {"symbol": symbols, "size": 10, "color": colour, "line": {"width": 2, "color": colour}}
-        traces.append(
-            {
-                "x": ends,
-                "y": [0, 0],
-                "mode": "lines+markers",
-                "line": {"color": colour, "width": 3},
-                "marker": marker,
-                **hover,
-            }
-        )
-    if drawn.estimate is not None:
-        marker = {"size": 11, "color": colour, "line": {"color": "var(--surface)", "width": 2}}
-        traces.append({"x": [drawn.estimate], "y": [0], "mode": "markers", "marker": marker, **hover})
-    full_height = {"yref": "paper", "y0": 0, "y1": 1, "layer": "below"}
-    marks = marks_of(drawn)
-    shapes = [
-        {"type": "line", "x0": x, "x1": x, "line": {"color": "var(--ink)", "width": 1.5}, **full_height} for x in marks
-    ]
-    if side := passing_side(drawn, zoom):
-        shade = {"fillcolor": "var(--passing)", "line": {"width": 0}}
-        shapes.insert(0, {"type": "rect", "x0": side[0], "x1": side[1], **shade, **full_height})
-    notes = [
-        {
-            "x": x,
-            "y": 1,
-            "yref": "paper",
-            "yanchor": "bottom",
-            "showarrow": False,
-            "text": label(requirement_text(decision)),
-            "font": {"color": "var(--ink)", "size": 11},
-        }
-        for x in marks[:1]
-    ]
-    whole_ticks = (
-        {"tickformat": ",d", "dtick": max(1, round((zoom.high - zoom.low) / 5))} if drawn.unit == "count" else {}
-    )
-    return figure(
-        traces,
-        xaxis=axis(
-            drawn.unit,
-            range=[zoom.low, zoom.high],
-            nticks=6,
-            showgrid=False,
-            showline=True,
-            ticks="outside",
-            ticklen=3,
-            tickcolor="var(--line)",
-            tickfont={"size": 11},
-            automargin=False,
-            **whole_ticks,
-        ),
-        yaxis={"visible": False, "range": [-1, 1], "fixedrange": True},
-        shapes=shapes,
-        annotations=notes,
-        margin={"l": 14, "r": 14, "t": 18, "b": 22},
-        uirevision=f"{zoom}",
-    )

@@ -10,7 +10,8 @@ from workbench.analysis import figures, sentences
 from workbench.records.digests import short_digest, short_run_id
 from workbench.records.jsontext import as_label, as_text, preview, to_json
 from workbench.records.policy import State
-from workbench.web import bars, charts, links
+from workbench.web import bars, links
+from workbench.web.rule_plot import rule_plot
 
 # Characters that a browser would hide, or that would reorder the text around them.
 _INVISIBLE = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
@@ -48,11 +49,12 @@ def configure(environment: Environment) -> None:
     environment.globals.update(
         STATES=tuple(State),
         STATE_WORDS=sentences.STATE_WORDS,
+        OUTCOME_VERBS=sentences.OUTCOME_VERBS,
         STATE_GLYPHS=sentences.STATE_GLYPHS,
         outcomes_text=sentences.outcomes_text,
         run_answer=sentences.run_answer,
         WHOLE_RATE=bars.Axis(0, 1),
-        rule_plot=charts.rule_plot,
+        rule_plot=rule_plot,
         bar_of=bars.bar_of,
         axis_of=bars.axis_of,
         cases_url=links.cases_url,
@@ -62,9 +64,11 @@ def configure(environment: Environment) -> None:
 
 def shown_exactly(text: object) -> Markup:
     """A user's text, escaped, with control characters spelled out."""
-    return Markup(_INVISIBLE.sub(lambda match: f'<span class="control">U+{ord(match[0]):04X}</span>', escape(text)))
+    return Markup(
+        _INVISIBLE.sub(lambda match: f'<span class="control">U+{ord(match[0]):04X}</span>', str(escape(text)))
+    )
 
 
 def prose(sentence: str) -> Markup:
     """One of our sentences, with its `backticks` set as code."""
-    return Markup(re.sub(r"`([^`\n]+)`", r"<code>\1</code>", shown_exactly(sentence)))
+    return Markup(re.sub(r"`([^`\n]+)`", r"<code>\1</code>", str(shown_exactly(sentence))))

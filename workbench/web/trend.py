@@ -8,6 +8,7 @@ from flask import url_for
 
 from workbench.actions.run_list import Gated
 from workbench.analysis.sentences import STATE_WORDS, requirement_text, time_text
+from workbench.records.digests import short_run_id
 from workbench.records.gates import Decision
 from workbench.records.metrics import Metric
 from workbench.records.policy import State
@@ -16,7 +17,7 @@ from workbench.web import charts
 from workbench.web.charts import Figure
 
 RUNS_DRAWN = 100
-_TICKS = 8
+_TICKS = 12
 
 
 @dataclass(frozen=True)
@@ -51,7 +52,7 @@ def trend_plot(runs: list[Gated], name: str) -> Figure:
         [*_lines(points), _thresholds(points), *_intervals(points)],
         xaxis=charts.axis(
             tickvals=[each.x for each in ticks],
-            ticktext=[charts.label(_short_name(each.run, points), 22) for each in ticks],
+            ticktext=_tick_names([each.run for each in ticks]),
             range=[-0.6, len(points) - 0.4],
             showgrid=False,
         ),
@@ -94,10 +95,16 @@ def _reading(pair: Gated, name: str) -> Metric | None:
     return next(found, None) if run.completeness == "COMPLETE" else None
 
 
-def _short_name(run: Run, points: list[_Point]) -> str:
-    if len({each.run.system.name for each in points}) == 1:
-        return run.system.version or run.system.name
-    return f"{run.system.name} {run.system.version or ''}".strip()
+def _tick_names(runs: list[Run]) -> list[str]:
+    """As little as tells the runs apart: the version, the system, or the id."""
+    several_systems = len({run.system.name for run in runs}) > 1
+    names = [f"{run.system.name if several_systems else ''} {run.system.version or ''}".strip() for run in runs]
+    return [
+        charts.label(name, 22)
+        if name and names.count(name) == 1
+        else f"{charts.label(name, 18)}<br>{short_run_id(run.run_id)}"
+        for name, run in zip(names, runs, strict=True)
+    ]
 
 
 def _lines(points: list[_Point]) -> list[Figure]:
