@@ -11,7 +11,7 @@ from workbench.records.policy import Policy, State
 from workbench.records.runs import Evaluator, Run
 from workbench.records.validations import Pair, Validation
 from workbench.store.attached import find_attached
-from workbench.store.judged import served_models
+from workbench.store.runs import read_values
 from workbench.store.store import Store
 
 _WORST_FIRST = (State.FAIL, State.INSUFFICIENT_EVIDENCE, State.PASS)
@@ -64,7 +64,7 @@ def _weakest_model(
     """A provider may serve several models under one name, and each must meet the bars alone."""
     if evaluator.value_type != "binary" or not labels.of_criterion(evaluator.criterion):
         return None, [], validate([], policy)
-    models = served_models(labels.store, run, evaluator.criterion) if evaluator.model else []
+    models = read_values(labels.store, run).served_models(evaluator.criterion)
     found = [(model, labels.pairs(run, evaluator, model)) for model in models or [None]]
     validated = [(model, pairs, validate(pairs, policy)) for model, pairs in found]
     return min(validated, key=lambda each: _WORST_FIRST.index(each[2].state))
@@ -80,7 +80,7 @@ def _change_since_validation(
         then = earlier.evaluator(evaluator.criterion)
         if then is None or earlier.created_at >= run.created_at or evaluator.value_type != "binary":
             continue
-        for model in served_models(labels.store, earlier, then.criterion) if then.model else [None]:
+        for model in read_values(labels.store, earlier).served_models(then.criterion):
             if (then.digest, model) in tried:
                 continue
             tried.add((then.digest, model))

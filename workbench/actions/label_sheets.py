@@ -15,7 +15,7 @@ from workbench.records.errors import UsageError
 from workbench.records.jsontext import Json, as_label, as_text
 from workbench.records.labels import Label, rubric_of
 from workbench.records.runs import Evaluator, Run
-from workbench.store.judged import put_labels
+from workbench.store.labels import put_labels
 from workbench.store.runs import find_run
 from workbench.store.store import Store
 

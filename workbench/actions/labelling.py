@@ -21,7 +21,7 @@ from workbench.records.labels import Label, rubric_of
 from workbench.records.runs import Evaluator, Run
 from workbench.records.values import EXCLUDED, OK, Positions
 from workbench.store.cases import read_cases
-from workbench.store.judged import put_labels
+from workbench.store.labels import put_labels
 from workbench.store.runs import read_values
 from workbench.store.store import Store
 

@@ -15,7 +15,7 @@ import numpy as np
 from workbench.records.gates import Decision
 from workbench.records.metrics import Interval
 from workbench.records.policy import Policy, State
-from workbench.records.validations import AGREEMENT, BIAS, CATCHES, RECOGNISES, Confusion, Pair, Validation
+from workbench.records.validations import AGREEMENT, BIAS, CATCHES, LUCK_ODDS, RECOGNISES, Confusion, Pair, Validation
 from workbench.stats.agreement import cohens_kappa
 from workbench.stats.chance import log_evidence_against_chance
 from workbench.stats.means import mean_bounds
@@ -23,8 +23,6 @@ from workbench.stats.means import mean_bounds
 DEFAULT_AGREEMENT = 0.70
 DEFAULT_BIAS = 0.35
 CHANCE = 0.5
-LUCK_ODDS = 1000
-"""A judge that ignores the answer gets past the luck check at most once in this many, whenever people stop."""
 MOST_LABELS = 10_000
 """The most labelled cases worth planning for."""
 

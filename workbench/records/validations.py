@@ -8,6 +8,9 @@ from workbench.records.policy import State
 
 AGREEMENT, BIAS, CATCHES, RECOGNISES = "agreement", "bias", "catches_failures", "recognises_passes"
 
+LUCK_ODDS = 2500
+"""A judge that ignores the answer gets past the luck check at most once in this many, whenever people stop."""
+
 
 class Pair(Struct, frozen=True):
     """A person's label beside the judge's verdict on the same answer; None where the judge gave none."""

@@ -11,7 +11,8 @@ from numpy.typing import NDArray
 
 from workbench.records.cases import Case, Measurement, Observation
 from workbench.records.fields import GROUP, ID_RANK, Field, fields_of
-from workbench.records.jsontext import Json
+from workbench.records.jsontext import Json, to_json
+from workbench.records.labels import SERVED_MODEL
 from workbench.records.runs import Run
 from workbench.records.traits import traits_of
 
@@ -26,11 +27,12 @@ _CODES = {"OK": OK, "ERROR": ERROR, "TIMEOUT": TIMEOUT, "NOT_APPLICABLE": EXCLUD
 
 USAGE = ("latency_ms", "cost_usd", "input_tokens", "output_tokens")
 _MAX_TRAIT_LEVELS = 500
+_MAX_SERVED_MODELS = 20
 
 
 def blank_series(name: str, length: int) -> NDArray[Any]:
     """What a series holds where nothing was recorded: 0 for codes and flags, NaN for numbers."""
-    coded = name in ("status", "cached") or name.startswith(("state:", "trait:"))
+    coded = name in ("status", "cached") or name.startswith(("state:", "trait:", "served:"))
     return np.zeros(length, np.uint8) if coded else np.full(length, np.nan)
 
 
@@ -76,6 +78,14 @@ class RunValues:
         order[self.fields[ID_RANK].data] = np.arange(self.size)
         return order
 
+    def served_models(self, criterion: str) -> list[str | None]:
+        """The models that gave this criterion's verdicts, as their provider named them; None for the unnamed."""
+        prefix, unnamed = _served_prefix(criterion), self.state(criterion) == OK
+        names = sorted(name for name in self.series if name.startswith(prefix))
+        for name in names:
+            unnamed &= self.array(name) == 0
+        return [*(name.removeprefix(prefix) for name in names), *([None] if unnamed.any() else [])]
+
     def traits(self) -> dict[str, dict[str, str]]:
         """The series of flags for each recorded trait, by its name and then its level."""
         found: dict[str, dict[str, str]] = defaultdict(dict)
@@ -110,7 +120,18 @@ def _criterion_series(criterion: str, measurements: list[Measurement | None]) ->
     value = np.array([each.value if each else None for each in measurements], np.float64)
     state[(state == OK) & ~np.isfinite(value)] = ERROR
     value[state != OK] = np.nan
-    return {f"state:{criterion}": state, f"value:{criterion}": value}
+    return {f"state:{criterion}": state, f"value:{criterion}": value} | _served_series(criterion, measurements)
+
+
+def _served_series(criterion: str, measurements: list[Measurement | None]) -> dict[str, NDArray[Any]]:
+    models = [each.detail.get(SERVED_MODEL) if each and each.detail else None for each in measurements]
+    names = sorted({model for model in filter(None, models) if isinstance(model, str)})[:_MAX_SERVED_MODELS]
+    prefix = _served_prefix(criterion)
+    return {prefix + name: np.array([model == name for model in models], np.uint8) for name in names}
+
+
+def _served_prefix(criterion: str) -> str:
+    return f"served:{to_json(criterion)}="
 
 
 def _trait_series(observations: Sequence[Observation], expected_at: Callable[[int], Json]) -> dict[str, NDArray[Any]]:

@@ -4,6 +4,7 @@ from flask import Blueprint, redirect, url_for
 from werkzeug import Response
 
 from workbench.analysis import judge_status
+from workbench.records.validations import LUCK_ODDS
 from workbench.store.runs import find_run
 from workbench.web import arguments
 from workbench.web.pages import as_json, page, render, store, wants_json
@@ -28,6 +29,7 @@ def index() -> Response:
         cards=cards,
         answer=judge_status.judges_answer(reports) if reports else None,
         words=judge_status,
+        luck_odds=LUCK_ODDS,
         one_run=bool(name),
         verdict=_CELLS[arguments.choice("cell", list(filter(None, _CELLS)))],
     )
