@@ -1,0 +1,90 @@
+"""Turning a stored run or a saved selection into the form in which it leaves the project."""
+
+import secrets
+from collections.abc import Iterable
+from typing import get_args
+
+from msgspec.structs import replace
+
+from workbench.actions.judges import standings
+from workbench.analysis.evidence.allow_list import Disclosure, allowed_cases
+from workbench.analysis.evidence.headers import shared_header, shared_selection, shared_suite
+from workbench.analysis.evidence.restoring import cases_of
+from workbench.project.config import Egress
+from workbench.records.bundles import Bundle, RunHeader, SharedRun
+from workbench.records.errors import NotFoundError, StoreError, UsageError
+from workbench.records.runs import Run
+from workbench.records.selection import ID_PREFIX, Selection
+from workbench.store.bundles import find_selection
+from workbench.store.cases import all_cases, all_observations
+from workbench.store.gates import newest_gate
+from workbench.store.keys import project_key
+from workbench.store.runs import find_run, read_values
+from workbench.store.store import Store
+
+EVERYTHING = Disclosure(frozenset(get_args(Egress)))
+
+
+def find_subject(store: Store, name: str) -> Run | Selection:
+    """A selection by its id or digest, or else a run by any of its names."""
+    if name.startswith((ID_PREFIX, "sha256:")):
+        return find_selection(store.paths, name).selection
+    try:
+        return find_run(store, name)
+    except NotFoundError as no_run:
+        try:
+            return find_selection(store.paths, name).selection
+        except NotFoundError:
+            raise no_run from None
+
+
+def disclosure_for(store: Store, include_content: bool) -> Disclosure:
+    """Of a file for someone else: all of the content, or none."""
+    if include_content:
+        return EVERYTHING
+    try:
+        return Disclosure(key=project_key(store))
+    except StoreError:
+        # A read-only project cannot keep a key. Its digests are then comparable within this file only.
+        return Disclosure(key=secrets.token_bytes(32))
+
+
+def runs_of(store: Store, selection: Selection) -> dict[str, Run]:
+    """By candidate name, those that the project still has."""
+    found = {}
+    for each in selection.candidates:
+        try:
+            found[each.name] = find_run(store, each.run_id)
+        except NotFoundError:
+            continue
+    return found
+
+
+def bundle_of(store: Store, subject: Run | Selection, disclosure: Disclosure) -> Bundle:
+    if isinstance(subject, Run):
+        return Bundle(_shared_runs(store, [subject], disclosure))
+    runs = runs_of(store, subject).values()
+    return Bundle(_shared_runs(store, runs, disclosure), shared_selection(subject, disclosure))
+
+
+def header_of(store: Store, run: Run, disclosure: Disclosure) -> RunHeader:
+    if run.status == "RUNNING":
+        if not run.silent_since:
+            raise UsageError(f"{run.run_id} is still running. Share it when it has ended.")
+        run = replace(run, status="INTERRUPTED")
+    gate = newest_gate(store, run.run_id)
+    if gate and gate.origin == "published" and gate.policy:
+        gate = replace(gate, judges=standings(store, run, gate.policy))
+    return shared_header(run, gate, disclosure)
+
+
+def _shared_runs(store: Store, runs: Iterable[Run], disclosure: Disclosure) -> list[SharedRun]:
+    shared = []
+    for run in runs:
+        header = header_of(store, run, disclosure)
+        bodies = disclosure.opens("raw_outputs") or disclosure.opens("artifacts")
+        observations = all_observations(store, run, previews=not bodies)
+        cases = allowed_cases(read_values(store, run), list(all_cases(store, run)), observations, disclosure)
+        suite = shared_suite(header.run.suite, cases_of(cases))
+        shared.append(SharedRun(replace(header, run=replace(header.run, suite=suite)), cases))
+    return shared

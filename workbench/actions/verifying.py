@@ -1,0 +1,83 @@
+"""Checking a bundle, with no project and nothing else at hand."""
+
+from pathlib import Path
+
+from msgspec import Struct
+
+from workbench import __version__
+from workbench.analysis.evidence.files import MANIFEST, SELECTION, header_path, manifest_in
+from workbench.analysis.evidence.provenance import LIMIT
+from workbench.analysis.evidence.rederiving import Findings, rederive
+from workbench.analysis.figures import counted, listed
+from workbench.records.bundles import Files, MismatchError
+from workbench.records.errors import UsageError
+from workbench.store.exports import read_folder
+
+
+class Verification(Struct, frozen=True, kw_only=True):
+    result: str
+    """`verified`; `partly_verified`, when nothing differs but not all could be recomputed; or `differs`."""
+    exit_code: int
+    answer: str
+    difference: str | None = None
+    id: str | None = None
+    digest: str | None = None
+    conclusion: str | None = None
+    """The bundle's own answer."""
+    not_recomputed: list[str] = []
+    reported: list[str] = []
+    proves: str | None = None
+
+
+def verify(folder: Path) -> Verification:
+    _require_bundle(folder)
+    files = read_folder(folder)
+    try:
+        found = rederive(files)
+    except MismatchError as error:
+        answer = f"Not verified: something differs.{_other_version(files)}"
+        return Verification(result="differs", exit_code=1, answer=answer, difference=str(error))
+    return Verification(
+        result="partly_verified" if found.findings.not_recomputed else "verified",
+        exit_code=0,
+        answer=_answer(found.findings, found.selection is not None),
+        id=found.manifest.id,
+        digest=found.manifest.digest,
+        conclusion=(found.selection or found.runs[0].header).answer,
+        not_recomputed=found.findings.not_recomputed,
+        reported=found.findings.reported,
+        proves=LIMIT,
+    )
+
+
+def _require_bundle(folder: Path) -> None:
+    if (folder / MANIFEST).is_file() or any(folder.glob(header_path("*"))):
+        return
+    if (folder / SELECTION).is_file():
+        cause = "a saved selection, without its runs' measurements"
+        remedy = f"Write a bundle with `oloproof export {folder.resolve().name} --output DIR`, and verify that."
+    elif (folder / "run.json").is_file():
+        cause, remedy = "an export of the published engine", f"Read it with `oloproof scores import {folder}`."
+    else:
+        cause = f"a folder with no {MANIFEST}" if folder.is_dir() else "not a folder"
+        remedy = "Name a folder that `oloproof export` wrote."
+    raise UsageError(f"{folder} is no bundle: it is {cause}. {remedy}")
+
+
+def _answer(findings: Findings, selection: bool) -> str:
+    counts = [counted(findings.metrics, "metric"), counted(findings.decisions, "decision")]
+    parts = listed([*counts, "the selection"] if selection else counts)
+    cases = counted(findings.cases, "case") + (f" in {counted(findings.runs, 'run')}" if selection else "")
+    if findings.not_recomputed:
+        return f"Partly verified: {parts} follow from the measurements of {cases}. The rest could not be recomputed."
+    if not (findings.metrics or findings.decisions or selection):
+        return f"Verified: the measurements of {cases} are intact. The bundle draws no conclusion from them."
+    return f"Verified: {parts} follow from the measurements of {cases}."
+
+
+def _other_version(files: Files) -> str:
+    try:
+        version = manifest_in(files).workbench_version
+    except MismatchError:
+        return ""
+    return "" if version == __version__ else f" It says that version {version} wrote it, and this is {__version__}."

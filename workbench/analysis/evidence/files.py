@@ -1,0 +1,119 @@
+"""A bundle as files. Reading is strict: whatever is not understood is a difference, never passed over."""
+
+import hashlib
+import re
+from typing import TypeVar
+
+import msgspec
+from msgspec.structs import replace
+
+from workbench import __version__
+from workbench.analysis.evidence.differences import require_same
+from workbench.records.bundles import FORMAT, Bundle, Files, Manifest, MismatchError, RunHeader, SharedCase, SharedRun
+from workbench.records.digests import digest
+from workbench.records.jsontext import to_json
+from workbench.records.selection import Selection
+
+T = TypeVar("T")
+
+MANIFEST = "bundle.json"
+SELECTION = "selection.json"
+
+_RUN_ID = r"[A-Za-z0-9_-]{1,64}"
+_HEADER = re.compile(rf"runs/({_RUN_ID})/header\.json")
+_UNREADABLE = (msgspec.DecodeError, UnicodeDecodeError, RecursionError)
+_decode_case = msgspec.json.Decoder(SharedCase).decode
+
+
+def header_path(run_id: str) -> str:
+    return f"runs/{run_id}/header.json"
+
+
+def cases_path(run_id: str) -> str:
+    return f"runs/{run_id}/measurements.jsonl"
+
+
+def is_header(path: str) -> bool:
+    return _HEADER.fullmatch(path) is not None
+
+
+def files_of(bundle: Bundle, includes: frozenset[str]) -> Files:
+    files = {SELECTION: _readable(bundle.selection)} if bundle.selection else {}
+    for each in bundle.runs:
+        files[header_path(each.header.run.run_id)] = _readable(each.header)
+        files[cases_path(each.header.run.run_id)] = msgspec.json.Encoder().encode_lines(each.cases)
+    return {MANIFEST: _readable(_manifest(bundle, files, tuple(sorted(includes)), __version__))} | files
+
+
+def manifest_in(files: Files) -> Manifest:
+    manifest = _document(files, MANIFEST, Manifest)
+    if manifest.format != FORMAT:
+        raise MismatchError(
+            f"{MANIFEST}: format is {manifest.format}, and this workbench reads {FORMAT}. "
+            "If a newer one wrote it, upgrade oloproof-workbench."
+        )
+    return manifest
+
+
+def bundle_in(files: Files, manifest: Manifest) -> Bundle:
+    run_ids = [match[1] for path in manifest.files if (match := _HEADER.fullmatch(path))]
+    selection = _document(files, SELECTION, Selection) if manifest.kind == "selection" else None
+    if not selection and len(run_ids) != 1:
+        raise MismatchError(f"{MANIFEST}: a run's bundle holds one run, and this lists {len(run_ids)}.")
+    known = {MANIFEST, *map(header_path, run_ids), *map(cases_path, run_ids), *([SELECTION] if selection else [])}
+    if others := files.keys() - known:
+        raise MismatchError(f"{min(others)}: this file is no part of the bundle. Move it out if it is your own.")
+    return Bundle([_run(files, run_id) for run_id in run_ids], selection)
+
+
+def check_seal(files: Files, manifest: Manifest, bundle: Bundle) -> None:
+    """Catches an edit of what cannot be recomputed, such as a name or a time."""
+    others = {path: text for path, text in files.items() if path != MANIFEST}
+    found = _manifest(bundle, others, manifest.includes, manifest.workbench_version)
+    for path, stated in manifest.files.items():
+        if path in found.files and found.files[path] != stated:
+            raise MismatchError(f"{path}: its SHA-256 is not the one in {MANIFEST}, so one of them was edited.")
+    require_same(f"{MANIFEST}: ", manifest, found)
+
+
+def _manifest(bundle: Bundle, files: Files, includes: tuple[str, ...], version: str) -> Manifest:
+    manifest = Manifest(
+        kind="selection" if bundle.selection else "run",
+        id=bundle.selection.id if bundle.selection else bundle.runs[0].header.run.run_id,
+        workbench_version=version,
+        includes=includes,
+        files={path: f"sha256:{hashlib.sha256(text).hexdigest()}" for path, text in files.items()},
+    )
+    return replace(manifest, digest=digest("bundle", manifest))
+
+
+def _readable(record: object) -> bytes:
+    return msgspec.json.format(to_json(record).encode(), indent=2) + b"\n"
+
+
+def _text(files: Files, path: str) -> bytes:
+    if path not in files:
+        raise MismatchError(f"{path}: this file is missing.")
+    return files[path]
+
+
+def _document(files: Files, path: str, kind: type[T]) -> T:
+    try:
+        record = msgspec.json.decode(_text(files, path), type=kind)
+        # Written out again, the record shows any field that it did not take, or that the file lacked.
+        require_same(f"{path}: ", msgspec.json.decode(files[path]), record, "the format has")
+    except _UNREADABLE as error:
+        raise MismatchError(f"{path}: it cannot be read ({error}).") from error
+    return record
+
+
+def _run(files: Files, run_id: str) -> SharedRun:
+    header, path = _document(files, header_path(run_id), RunHeader), cases_path(run_id)
+    require_same(f"{header_path(run_id)}: run.run_id", header.run.run_id, run_id, "its folder is named")
+    cases: list[SharedCase] = []
+    try:
+        for line in _text(files, path).splitlines():
+            cases.append(_decode_case(line))
+    except _UNREADABLE as error:
+        raise MismatchError(f"{path}, line {len(cases) + 1}: it cannot be read ({error}).") from error
+    return SharedRun(header, cases)

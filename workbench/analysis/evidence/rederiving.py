@@ -1,0 +1,145 @@
+"""Deriving a bundle's conclusions again from its measurements. `verify` and the workspace both do it here."""
+
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+
+import numpy as np
+from msgspec.structs import replace
+
+from workbench.analysis.decisions import decide
+from workbench.analysis.evidence import published
+from workbench.analysis.evidence.allow_list import Disclosure, allowed
+from workbench.analysis.evidence.differences import require_same, same
+from workbench.analysis.evidence.files import SELECTION, bundle_in, check_seal, header_path, manifest_in
+from workbench.analysis.evidence.headers import shared_selection, shared_suite, with_digests, worded
+from workbench.analysis.evidence.provenance import reported_standing, taken_on_trust
+from workbench.analysis.evidence.restoring import Restored, restore
+from workbench.analysis.metrics import estimate_metric
+from workbench.analysis.selection.choice import select_again
+from workbench.analysis.specs import spec_named
+from workbench.records.bundles import Files, Manifest, MismatchError
+from workbench.records.errors import UsageError
+from workbench.records.gates import Gate
+from workbench.records.metrics import Metric
+from workbench.records.policy import Policy
+from workbench.records.selection import Selection, sealed
+from workbench.records.values import RunValues
+
+_AS_SHARED = Disclosure()
+
+
+@dataclass
+class Findings:
+    runs: int = 0
+    cases: int = 0
+    metrics: int = 0
+    decisions: int = 0
+    """Like the metrics, only those that were recomputed."""
+    not_recomputed: list[str] = field(default_factory=list)
+    reported: list[str] = field(default_factory=list)
+    """What the conclusions rest on besides the measurements."""
+
+
+@dataclass(frozen=True)
+class Rederived:
+    manifest: Manifest
+    runs: list[Restored]
+    selection: Selection | None
+    findings: Findings
+
+
+def rederive(files: Files, *, selection_too: bool = True) -> Rederived:
+    """Raises MismatchError at the first difference. Digests come last, as they cannot say what was changed.
+
+    A workspace makes the selection again from the runs that it holds, so it leaves that to `rederive_selection`.
+    """
+    manifest = manifest_in(files)
+    bundle, findings, runs = bundle_in(files, manifest), Findings(), []
+    selection = bundle.selection
+    for shared in bundle.runs:
+        run_id = shared.header.run.run_id
+        if selection and all(each.run_id != run_id for each in selection.candidates):
+            raise MismatchError(f"{header_path(run_id)}: this run is no candidate in {SELECTION}.")
+        with recomputing(header_path(run_id)):
+            runs.append(restore(shared))
+            _rederive_run(runs[-1], findings)
+    if selection and selection_too:
+        rederive_selection(selection, {each.header.run.run_id: each.values for each in runs})
+        findings.decisions += sum(len(each.decisions) for each in selection.candidates)
+        judges = [judge for each in selection.candidates for judge in each.judges if not judge.holds]
+        findings.reported += [reported_standing(each.criterion) for each in judges]
+    check_seal(files, manifest, bundle)
+    findings.reported = list(dict.fromkeys(findings.reported))
+    return Rederived(manifest, runs, selection, findings)
+
+
+def rederive_selection(selection: Selection, runs: Mapping[str, RunValues]) -> None:
+    """`runs` are by run id."""
+    for each in selection.candidates:
+        if each.run_id not in runs:
+            raise MismatchError(f'{SELECTION}: "{each.name}" is the run {each.run_id}, which is not there.')
+    with recomputing(SELECTION):
+        again = shared_selection(select_again(selection, runs), _AS_SHARED)
+        place = f"{SELECTION}: "
+        require_same(place, selection, replace(again, id=selection.id, digest=selection.digest))
+        require_same(place, selection, sealed(selection))
+
+
+@contextmanager
+def recomputing(path: str) -> Iterator[None]:
+    """A bundle can state what no run does, such as a quantile of 7. Failing on it is one more difference."""
+    try:
+        with np.errstate(all="ignore"):
+            yield
+    except MismatchError:
+        raise
+    except (UsageError, ArithmeticError, AssertionError, LookupError, RuntimeError, TypeError, ValueError) as error:
+        raise MismatchError(f"{path}: it cannot be recomputed. {error}") from error
+
+
+def _rederive_run(restored: Restored, findings: Findings) -> None:
+    header, values = restored.header, restored.values
+    run, gate, place = header.run, header.gate, f"{header_path(header.run.run_id)}: "
+    require_same(f"{place}run.stored_cases", run.stored_cases, len(restored.observations) // run.repeats)
+    for metric in run.metrics:
+        where = f"{place}run.metrics[{metric.metric}]"
+        if run.origin != "published":
+            require_same(where, metric, _metric_again(metric, values))
+        elif not published.metric_follows(where, metric, values):
+            findings.not_recomputed.append(f"{run.run_id}: the metric {metric.metric} ({metric.method})")
+            continue
+        findings.metrics += 1
+    if gate:
+        _rederive_gate(place, gate, values, findings)
+    require_same(place, header, worded(run, gate and with_digests(gate, run)))
+    require_same(f"{place}run.suite", run.suite, shared_suite(run.suite, restored.cases))
+    findings.runs += 1
+    findings.cases += run.suite.size
+    findings.reported += taken_on_trust(run, gate)
+
+
+def _metric_again(stated: Metric, values: RunValues) -> Metric:
+    """The policy of the day said whether true is the bad value, and a later gate may say otherwise."""
+    spec, level = spec_named(values, stated.metric), stated.confidence_level or Policy().confidence_level
+    plain = allowed(estimate_metric(spec, values, level), _AS_SHARED)
+    if same(stated, plain):
+        return plain
+    as_event = allowed(estimate_metric(spec, values, level, frozenset(spec.criteria)), _AS_SHARED)
+    return as_event if as_event.n_false == stated.n_false else plain
+
+
+def _rederive_gate(place: str, gate: Gate, values: RunValues, findings: Findings) -> None:
+    if gate.origin == "published":
+        unchecked = published.unchecked_rules(f"{place}gate", gate, values)
+    elif gate.policy is None:
+        raise MismatchError(f"{place}gate.policy is missing.")
+    else:
+        again = allowed(decide(values, gate.policy, gate.judges), _AS_SHARED)
+        require_same(f"{place}gate.decisions", gate.decisions, again.decisions)
+        require_same(f"{place}gate", gate, replace(again, id=gate.id, created_at=gate.created_at))
+        unchecked = [each.rule_id for each in gate.decisions if not published.has_cases(each, values)]
+    findings.decisions += len(gate.decisions) - len(unchecked)
+    findings.not_recomputed += [f"{gate.run_id}: the rule {each}" for each in unchecked]
+    if gate.origin == "published" and (unchecked or not published.action_follows(gate, values)):
+        findings.not_recomputed.append(f"{gate.run_id}: the recommendation, {gate.release_action}")
