@@ -50,6 +50,16 @@ def test_each_gate_has_its_own_numbers_and_threshold_and_none_repeats(published)
     assert later.interval.lower == stricter["interval"]["lower"] < own.interval.lower
 
 
+def test_a_rule_of_a_family_has_the_wider_interval_that_decided_it(published):
+    run, _ = published.whole_run(60)
+    gate = published.gate(run, run["metrics"][0], 0.5)
+    gate["decisions"][0] |= {"decided_lower": 0.6, "decided_upper": 0.99, "adjusted_level": 0.025}
+    published.gate_later(gate)
+    with open_project(published.paths) as store:
+        (decision,) = read_gates(store, run["id"])[-1].decisions
+    assert (decision.interval.lower, decision.interval.upper, decision.confidence_level) == (0.6, 0.99, 0.975)
+
+
 def test_errors_exclusions_and_cache_hits_keep_their_meaning(published):
     run = published.start(published.suite(scenarios(4)))
     fault = {"type": "ValueError", "message": "boom", "detail": None}

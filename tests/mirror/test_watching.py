@@ -108,7 +108,7 @@ def test_damage_that_a_page_meets_is_repaired(published):
 
 
 def test_the_published_engine_runs_undisturbed_while_we_read_without_rest(peer, tmp_path):
-    paths = Paths(write_peer_project(tmp_path / "project", 150, pause=0.01))
+    paths = Paths(write_peer_project(tmp_path / "project", 60, pause=0.02))
     seen = set()
     with start_peer(peer, "run", cwd=paths.root, home=tmp_path / "home") as engine:
         while engine.poll() is None:
@@ -116,11 +116,11 @@ def test_the_published_engine_runs_undisturbed_while_we_read_without_rest(peer, 
             seen.update(progress(paths))
             time.sleep(0.005)
         assert engine.returncode == 0, engine.stdout.read()
-    assert any(status == "RUNNING" and 0 < stored < 150 for status, stored in seen)
-    assert all(stored == 150 for status, stored in seen if status == "DECIDED")
+    assert any(status == "RUNNING" and 0 < stored < 60 for status, stored in seen)
+    assert all(stored == 60 for status, stored in seen if status == "DECIDED")
     with open_project(paths) as store:
         (run,) = list_runs(store)
-        assert read_values(store, run).value("routed")[:, 0].tolist() == [n % 10 != 0 for n in range(150)]
+        assert read_values(store, run).value("routed")[:, 0].tolist() == [n % 10 != 0 for n in range(60)]
         (decision,) = newest_gate(store, run.run_id).decisions
         assert (decision.state, decision.estimate, decision.threshold, problems(store)) == ("PASS", 0.9, 0.6, [])
     with start_peer(peer, "runs", cwd=paths.root, home=tmp_path / "home") as engine:

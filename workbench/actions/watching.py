@@ -1,6 +1,7 @@
 """Keeping the mirror current for as long as pages are served."""
 
 import logging
+import os
 import subprocess
 import sys
 import threading
@@ -83,7 +84,9 @@ class _Keeper(threading.Thread):
 
     def _catch_up_in_child(self) -> None:
         command = [sys.executable, "-P", "-m", "workbench.sources.published", str(self._paths.root)]
-        with subprocess.Popen(command, stdin=subprocess.DEVNULL, stderr=subprocess.PIPE) as self._child:
+        # It does no linear algebra, and those threads would spin while it starts.
+        env = os.environ | {"OPENBLAS_NUM_THREADS": "1"}
+        with subprocess.Popen(command, env=env, stdin=subprocess.DEVNULL, stderr=subprocess.PIPE) as self._child:
             if self._stopping.is_set():
                 self._child.kill()
             _, said = self._child.communicate()

@@ -34,6 +34,8 @@ class Copier:
         self._source = source
         self._writer = writer
         self._cursor = cursor
+        # Of the suite that was read last, by its layout: quicker than asking the mirror for each case.
+        self._positions: dict[str, dict[str, int]] = {}
 
     def copy(self) -> None:
         """Up to where the store stands now, so that it ends even while the engine keeps writing."""
@@ -141,12 +143,14 @@ class Copier:
         found = read_suite(self._source, digest)
         with self._step():
             if found:
-                self._writer.put_suite(*found)
-                self._writer.set_meta(f"suite {digest}", found[0])
+                suite, cases = found
+                self._writer.put_suite(suite, cases)
+                self._writer.set_meta(f"suite {digest}", suite)
+                self._positions = {suite.layout: {case.id: position for position, case in enumerate(cases)}}
             for each in [each for each in waiting if waiting[each] == digest]:
                 del waiting[each]
                 if found:
-                    self._writer.replace_header(each, suite=found[0])
+                    self._writer.replace_header(each, suite=suite)
 
     def _copy_cases(self, batch: int) -> None:
         after, last = self._cursor.backlog[-1]
@@ -170,6 +174,7 @@ class Copier:
         # Nothing but its first case tells how often a run repeats each.
         if run.repeats == 1 and links[0].extra and not self._writer.has_observations(run_id):
             run = self._writer.replace_header(run_id, repeats=1 + len(links[0].extra))
-        positions = self._writer.positions(run, [link.scenario_id for link in links])
+        positions = self._positions.get(run.suite.layout)
+        positions = positions or self._writer.positions(run, [link.scenario_id for link in links])
         observations, ended_at = observations_of(self._source, run, links, positions)
         self._writer.add_observations(run, observations, seen_at=ended_at)

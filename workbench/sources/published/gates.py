@@ -24,7 +24,9 @@ def gate_of(source: Source, gate: shapes.Gate, specs: Sequence[MetricSpec], know
         rule = rules.get(each.rule_id) or _rule_in(each)
         numbers = metric_of(_numbers(source, each, known), specs)
         if each.decided_lower is not None or each.decided_upper is not None:
-            numbers = replace(numbers, interval=Interval(each.decided_lower, each.decided_upper))
+            level = 1 - each.adjusted_level if each.adjusted_level else numbers.confidence_level
+            interval = Interval(each.decided_lower, each.decided_upper)
+            numbers = replace(numbers, interval=interval, confidence_level=level)
         more = more_cases.get(each.rule_id)
         decisions.append(
             Decision(

@@ -109,6 +109,8 @@ class Decision(Struct):
     margin: float | None = None
     decided_lower: float | None = None
     decided_upper: float | None = None
+    adjusted_level: float | None = None
+    """In a family of rules, the error rate at which this one was decided."""
 
 
 class Advice(Struct):
