@@ -1,5 +1,6 @@
 """CPU time to compare two runs, as the command and as the page: `python -m tests.benchmarks.comparison [CASES]`."""
 
+import os
 import sys
 import tempfile
 import time
@@ -8,6 +9,7 @@ from pathlib import Path
 import numpy as np
 
 from tests.support.browser import client_for
+from tests.support.commands import oloproof
 from tests.support.runs import CRASH, store_run
 from workbench.actions.gating import conclude_run, load_policy
 from workbench.records.cases import Case
@@ -53,10 +55,14 @@ def main(size=100_000):
             ("page, first (with imports and templates)", f"/compare{query}"),
             ("page, again", f"/compare{query}"),
             ("page, another list", f"/compare{query}&criterion=tone&change=fixed&page=50"),
-            ("JSON", f"/api/compare{query}"),
+            ("page, the two runs swapped", "/compare?candidate=latest~1&baseline=latest"),
             ("factors, loaded after the page", f"/compare/factors{query}"),
         ):
             assert timed(label, lambda: client.get(address)).status_code == 200  # noqa: B023
+        start = os.times()
+        oloproof("compare", "latest", "latest~1", "--json", cwd=folder)
+        spent = sum(os.times()[2:4]) - sum(start[2:4])
+        print(f"{'the command, start-up included':<44}{spent * 1000:8.0f} ms")
 
 
 if __name__ == "__main__":

@@ -1,3 +1,5 @@
+from pathlib import Path
+
 import pytest
 from msgspec.structs import replace
 
@@ -172,3 +174,15 @@ def test_a_gate_depends_on_its_inputs_alone():
 def test_a_rule_on_no_metric_is_a_usage_error():
     with pytest.raises(UsageError, match='Did you mean "ok"'):
         only(make_values(NINE_IN_TEN), Rule("r", "okk", threshold=0.5))
+
+
+def test_the_manual_explains_every_reason_code_that_a_gate_of_ours_can_give():
+    root = Path(__file__).resolve().parents[2]
+    source = "".join(
+        (root / "workbench" / "analysis" / f"{name}.py").read_text("utf-8")
+        for name in ("rules", "metrics", "comparison")
+    )
+    manual = (root / "docs" / "gating.md").read_text("utf-8")
+    given = [code for code in REASONS if f'"{code}"' in source]
+    assert len(given) > 25
+    assert [code for code in given if f"`{code}`" not in manual] == []

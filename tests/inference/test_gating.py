@@ -111,3 +111,14 @@ def test_different_suites_are_compared_only_on_request(store):
     assert "--common-cases" in oloproof_json(*arguments, cwd=store.paths.root, exit_code=2)["message"]
     explored = oloproof_json(*arguments, "--common-cases", cwd=store.paths.root)
     assert (explored["common_cases"], explored["warnings"][0][:11]) == (20, "Exploratory")
+
+
+def test_a_score_is_called_better_only_once_a_rule_gives_its_direction(store):
+    for loss in (0.9, 0.1):
+        store_run(store, {"loss": [loss] * 40}, ranges={"loss": (0, 1)})
+    arguments = ("compare", "latest", "latest~1")
+    assert oloproof_json(*arguments, cwd=store.paths.root)["answer"] == "The candidate is lower on loss."
+    write_policy(store, "{id: less, metric: loss, kind: superiority, direction: max}")
+    ruled = oloproof_json(*arguments, cwd=store.paths.root)
+    assert ruled["answer"] == "The comparison does not block the release: its one rule passes."
+    assert (ruled["findings"], ruled["changes"][0]["counts"]["fixed"]) == ("The candidate is better on loss.", 40)

@@ -9,11 +9,14 @@ from msgspec.structs import asdict, replace
 
 from workbench.actions.gating import load_policy
 from workbench.actions.judges import standings
+from workbench.actions.memo import remembered
 from workbench.analysis.comparison import changed_evaluators, compare, compared_specs, decide_comparison
 from workbench.analysis.comparison_words import (
     SettingChange,
     Trend,
+    change_words,
     changes_text,
+    comparison_answer,
     difference_notes,
     setting_changes,
     trend_of,
@@ -23,10 +26,10 @@ from workbench.analysis.figures import counted, listed
 from workbench.analysis.metrics import point_estimate
 from workbench.analysis.outcomes import event_criteria
 from workbench.analysis.pairs import Pairing, changes_of, count_changes, pair_common, pair_runs
-from workbench.analysis.sentences import gate_answer, status_word
+from workbench.analysis.sentences import status_word
 from workbench.records.digests import short_run_id
 from workbench.records.errors import NotFoundError, UsageError
-from workbench.records.gates import Comparison, Gate
+from workbench.records.gates import Comparison, Gate, JudgeStanding
 from workbench.records.metrics import Metric, MetricSpec
 from workbench.records.policy import Policy
 from workbench.records.runs import Run
@@ -46,7 +49,8 @@ class Movement(Struct, frozen=True):
     baseline: float | None
     candidate: float | None
     trend: Trend
-    lower_is_better: bool
+    lower_is_better: bool | None
+    """None for a score that no rule gives a direction."""
 
 
 class Changes(Struct, frozen=True):
@@ -54,6 +58,7 @@ class Changes(Struct, frozen=True):
     """None for all the criteria that pass or fail, taken together."""
     scored: bool
     counts: dict[str, int]
+    words: dict[str, str]
 
 
 class Report(Comparison, frozen=True, kw_only=True):
@@ -113,19 +118,38 @@ def report_on(
 ) -> Report:
     """Stores nothing."""
     candidate, baseline = pairing.candidate.run, pairing.baseline.run
+    judges = standings(store, candidate, policy) if policy.comparison_rules else ()
+    question = (
+        "comparison",
+        baseline.run_id,
+        baseline.status,
+        baseline.stored_cases,
+        candidate.specs,
+        candidate.status,
+    )
+    return remembered(
+        candidate,
+        (*question, policy, judges, criterion, slices),
+        lambda: _report(pairing, policy, judges, criterion, slices),
+    )
+
+
+def _report(
+    pairing: Pairing, policy: Policy, judges: tuple[JudgeStanding, ...], criterion: str | None, slices: bool
+) -> Report:
+    candidate, baseline = pairing.candidate.run, pairing.baseline.run
     specs = {spec.id: spec for spec in compared_specs(pairing)}
     if criterion and criterion not in specs:
         raise NotFoundError(f'The runs have no criterion or metric "{criterion}". They have {listed(list(specs))}.')
-    judges = standings(store, candidate, policy) if policy.comparison_rules else ()
     comparison = compare(pairing, policy, judges, criterion=criterion, slices=slices)
     events = event_criteria(candidate, policy.rules)
-    movements = {each.metric: _movement(pairing, specs[each.metric], each, events) for each in comparison.differences}
+    movements = {each.metric: _movement(pairing, specs[each.metric], each, policy) for each in comparison.differences}
     changes = _changes(pairing, criterion, events)
     findings = [trend_text(comparison.differences, {name: each.trend for name, each in movements.items()})]
     findings += [changes_text(each.counts) for each in changes[:1] if not each.scored]
     return Report(
         **asdict(comparison),
-        answer=gate_answer(comparison.gate) if comparison.gate else " ".join(findings),
+        answer=comparison_answer(comparison.gate) if comparison.gate else " ".join(findings),
         findings=" ".join(findings) if comparison.gate else None,
         warnings=_warnings(pairing),
         notes=difference_notes(comparison.differences),
@@ -152,10 +176,14 @@ def keep(store: Store, report: Report) -> Report:
     return report
 
 
-def _movement(pairing: Pairing, spec: MetricSpec, difference: Metric, events: frozenset[str]) -> Movement:
+def _movement(pairing: Pairing, spec: MetricSpec, difference: Metric, policy: Policy) -> Movement:
+    events = event_criteria(pairing.candidate.run, policy.rules)
     now, before = pairing.sides(spec, events)
     both = np.asarray(now.observed & before.observed)
-    lower_is_better = spec.criteria[0] in events if spec.criteria else True
+    ruled = any(rule.metric == spec.id and rule.kind != "equivalence" for rule in policy.rules)
+    lower_is_better: bool | None = None
+    if spec.unit != "score" or ruled:
+        lower_is_better = not spec.criteria or (spec.type in ("rate", "mean") and spec.criteria[0] in events)
     trend = trend_of(difference, lower_is_better=lower_is_better)
     return Movement(point_estimate(before, both), point_estimate(now, both), trend, lower_is_better)
 
@@ -166,7 +194,13 @@ def _changes(pairing: Pairing, criterion: str | None, events: frozenset[str]) ->
     scores = [each.criterion for each in evaluators if each.value_type == "score"]
     names: list[str | None] = [None, *binary] if len(binary) > 1 else [*binary]
     return tuple(
-        Changes(name, name in scores, count_changes(*changes_of(pairing, name, events))) for name in (*names, *scores)
+        Changes(
+            name,
+            name in scores,
+            count_changes(*changes_of(pairing, name, events)),
+            change_words(scored=name in scores, event=name in events),
+        )
+        for name in (*names, *scores)
     )
 
 

@@ -5,14 +5,19 @@ from typing import Literal, TypeAlias
 
 from msgspec import Struct
 
-from workbench.analysis.figures import counted, listed
+from workbench.analysis.figures import NO_VALUE, counted, listed
+from workbench.analysis.pairs import Change
+from workbench.analysis.sentences import gate_answer, in_words
 from workbench.records.digests import short_digest
+from workbench.records.gates import Gate
 from workbench.records.jsontext import Json, as_label
 from workbench.records.metrics import Metric
 from workbench.records.runs import Run
 
-Trend: TypeAlias = Literal["worse", "better", "unclear", "unknown"]
-TREND_WORDS = {"worse": "Worse", "better": "Better", "unclear": "No clear change", "unknown": "No interval"}
+Trend: TypeAlias = Literal["worse", "better", "lower", "higher", "unclear", "unknown"]
+TREND_WORDS = {"unclear": "No clear change", "unknown": NO_VALUE} | {
+    way: way.capitalize() for way in ("worse", "better", "lower", "higher")
+}
 
 _MAX_NESTING = 6
 
@@ -25,14 +30,31 @@ class SettingChange(Struct, frozen=True):
     candidate: str | None
 
 
-def trend_of(difference: Metric, *, lower_is_better: bool) -> Trend:
-    """Read off the interval alone, never the estimate."""
+def trend_of(difference: Metric, *, lower_is_better: bool | None) -> Trend:
+    """Read off the interval alone, never the estimate. With no known better side, it is only higher or lower."""
     lower, upper = difference.interval.lower, difference.interval.upper
-    if lower is not None and lower > 0:
-        return "worse" if lower_is_better else "better"
-    if upper is not None and upper < 0:
-        return "better" if lower_is_better else "worse"
-    return "unknown" if lower is None and upper is None else "unclear"
+    rose, fell = lower is not None and lower > 0, upper is not None and upper < 0
+    if not rose and not fell:
+        return "unknown" if lower is None and upper is None else "unclear"
+    if lower_is_better is None:
+        return "higher" if rose else "lower"
+    return "worse" if rose == lower_is_better else "better"
+
+
+def comparison_answer(gate: Gate) -> str:
+    """A comparison that does not block says nothing of the run's own rules, so it never says "can ship"."""
+    answer = gate_answer(gate)
+    if gate.release_action == "BLOCK":
+        return answer
+    opening = "warns, but does not block" if gate.release_action == "WARN" else "does not block the release"
+    return f"The comparison {opening}: {answer.partition(': ')[2]}"
+
+
+def change_words(*, scored: bool, event: bool) -> dict[str, str]:
+    """What each count of `pairs.count_changes` is called. A score is not said to break, only to move."""
+    words = {name: in_words(name) for name in (*(each.name.lower() for each in Change), "newly_unmeasured")}
+    bad, good = ("Higher", "Lower") if event else ("Lower", "Higher")
+    return words | {"broke": bad, "fixed": good, "both_pass": "Same"} if scored else words
 
 
 def trend_text(differences: Sequence[Metric], trends: Mapping[str, Trend]) -> str:
@@ -40,7 +62,7 @@ def trend_text(differences: Sequence[Metric], trends: Mapping[str, Trend]) -> st
     if not differences:
         return "Nothing to compare: the runs have no metric in common."
     notable = [each.metric for each in differences if each.unit != "ms" or abs(each.estimate or 0) >= 1]
-    ways = {way: [name for name in notable if trends[name] == way] for way in ("worse", "better")}
+    ways = {way: [name for name in notable if trends[name] == way] for way in ("worse", "better", "lower", "higher")}
     phrases = [
         f"{way} on {listed(names) if len(names) <= 3 else counted(len(names), 'metric')}"
         for way, names in ways.items()

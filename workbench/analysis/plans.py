@@ -30,6 +30,8 @@ def plan_for(decision: Decision, bounds: CaseBounds, level: float) -> Plan | Non
         return None
     found = _plan(decision, bounds.eligible_only(), level)
     obstacle = _OBSTACLES[found.obstacle].format(cap=found.cap) if found.obstacle else None
+    if found.obstacle == "beyond_cap" and decision.n_missing:
+        obstacle = f"{obstacle} Measuring the missing cases would help more."
     return Plan(found.even_odds, found.likely, _toward(decision, found.side), obstacle)
 
 

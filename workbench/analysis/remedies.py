@@ -74,7 +74,7 @@ def _limit_needed(cases: CaseBounds) -> str | None:
             "One rare, huge value could move this mean any distance, so it needs a limit chosen before the run. "
             f"Add `{_capped_line(spec)}` to `metrics` in oloproof.yaml, with the most that one case should count."
         )
-    return "Declare the least and greatest possible score (`score_range: [LOW, HIGH]`), and run again."
+    return "Declare the scores that are possible: `score_range: [LOW, HIGH]`, or `--range COLUMN=LOW:HIGH` on import."
 
 
 def _capped_line(spec: MetricSpec) -> str:

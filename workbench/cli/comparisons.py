@@ -78,7 +78,7 @@ def _cells(report: Report, difference: Metric) -> list[str]:
         figure(movement.candidate, difference.unit),
         estimate_text(difference, signed=True),
         interval_text(difference, signed=True),
-        NO_VALUE if movement.trend == "unknown" else TREND_WORDS[movement.trend],
+        TREND_WORDS[movement.trend],
         denominator_text(difference),
     ]
 
@@ -89,7 +89,8 @@ def _remarks(report: Report) -> list[str]:
 
 def _change_name(changes: Changes) -> str:
     name = "all criteria" if changes.criterion is None else changes.criterion
-    return f"{name} (worse, better, same)" if changes.scored else name
+    columns = ", ".join(changes.words[each].lower() for each in ("broke", "fixed", "both_pass"))
+    return f"{name} ({columns})" if changes.scored else name
 
 
 def _counts(changes: Changes) -> list[str]:

@@ -53,9 +53,9 @@ def _print(undecided: "list[Decision]") -> None:
         say()
         say("These are totals for a fresh run, if the observed rates are the true ones.", "dim")
         say("Fix the number first: adding cases until a rule passes makes a wrong pass more likely.", "dim")
+        say()
     for each in undecided:
         if each not in planned:
-            say()
             say(f"{each.rule_id}: {reason_text(each)} {next_step_text(each)}".rstrip())
 
 

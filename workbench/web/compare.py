@@ -4,8 +4,7 @@ from flask import Blueprint, Response, redirect, request, url_for
 from werkzeug.wrappers import Response as BaseResponse
 
 from workbench.actions.baselines import default_baseline, forget_baseline, remember_baseline
-from workbench.analysis.comparison_words import difference_notes
-from workbench.analysis.sentences import gate_answer
+from workbench.analysis.comparison_words import comparison_answer, difference_notes
 from workbench.records.errors import NotFoundError, UsageError
 from workbench.records.gates import Comparison
 from workbench.records.runs import Run
@@ -102,7 +101,7 @@ def _stored(comparison_id: str) -> Response:
     return render(
         "compare/stored.html",
         comparison=comparison,
-        answer=gate_answer(comparison.gate)
+        answer=comparison_answer(comparison.gate)
         if comparison.gate
         else "Compared, but not gated: no comparison rule was applied.",
         candidate=find_run(store(), comparison.run_id),
