@@ -76,7 +76,7 @@ class Check:
     settings: dict[str, Json] | None = None
     """Stands for its options in its record and digest, where some of them have no bearing on verdicts."""
     timeout_s: float | None = None
-    """Of one attempt. With one, it runs among the `concurrency.judge` workers: it may be async and raise TransientError.
+    """Of one attempt. With one, it runs among the judges' workers, where it may be async and raise TransientError.
 
     There, `current_case().usage(...)` charges the budget, and its cost becomes the measurement's.
     """
