@@ -130,7 +130,8 @@ def _shown(value: Json) -> str:
 
 
 def _column(name: str) -> str:
-    return "_".join(name.casefold().split())
+    # A script that reads our BOM as text writes the first name back with its quotes inside it.
+    return "_".join(name.strip('\ufeff"').casefold().split())
 
 
 def _text(cell: Json) -> str:
