@@ -69,6 +69,12 @@ def test_a_column_of_models_gives_a_run_for_each(store):
     assert [(run.system.name, counts(run, "ok")) for run in runs] == [("x", (2, 2, 0)), ("y", (1, 2, 0))]
 
 
+def test_names_do_not_hide_verdicts_and_points_elsewhere_settle_thousands(store):
+    (run,) = imported(store, {"a.csv": 'id,valid_date,user_id,words,cost\n7.0,true,12,"1,200",0.5\n'})
+    assert [each.criterion for each in run.evaluators] == ["valid_date", "words"]
+    assert observations(store, run)["7", 0].measurements["words"].value == 1200
+
+
 def test_a_row_of_totals_is_not_a_case(store):
     (run,) = imported(store, {"a.csv": "id,ok\na,1\nb,1\nTotal,2\n"})
     assert counts(run, "ok") == (2, 2, 0)
@@ -82,7 +88,7 @@ def test_a_row_of_totals_is_not_a_case(store):
         (("1.234,5", "2.000"), 3234.5),
         (("50%", "25 %"), 0.75),
         (("1 200", "−2"), 1198),
-        (("1.234", "2"), 3.234),
+        (("1.234", "0.5"), 1.734),
     ],
 )
 def test_numbers_as_spreadsheets_write_them(store, cells, total):
@@ -95,6 +101,8 @@ def test_numbers_as_spreadsheets_write_them(store, cells, total):
     [
         ("id;x\na;7\nb;1,234\n", {}, "line 3.*decimal or a number of thousands"),
         ("id;x;y\na;1.234;0,5\nb;7;0,25\n", {}, "line 2.*decimal or a number of thousands"),
+        ("id;x\na;1.234\n", {}, "line 2.*decimal or a number of thousands"),
+        ("id\tx\ty\na\t1.234\t0,5\n", {}, "line 2.*decimal or a number of thousands"),
         ("id;x\na;0.5\nb;0,5\n", {}, "one decimal mark"),
         ("id,x\na,1\nb,about 2\nc,3\n", {}, 'line 3: x is "about 2"'),
         ("id,ok\na,true\nb,0.5\nc,false\n", {}, "line 3.*pass or fail"),

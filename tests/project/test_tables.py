@@ -57,6 +57,7 @@ def test_the_unnamed_index_of_pandas_does_not_hide_the_header(tmp_path):
         ("t.jsonl", '{"id": 1}\n\n{"id": }\n', "line 3.*not valid JSON"),
         ("t.jsonl", '{"id": 1}\n7\n', "line 2.*not an object"),
         pytest.param("t.jsonl", '{"id": ' + "[" * 100_000, "nested too deeply", id="deep"),
+        pytest.param("t.jsonl", '{"id": ' + "[" * 200 + "]" * 200 + "}", "over 200 levels", id="just too deep"),
         ("t.jsonl", '{"id": 1}'.encode("utf-16"), "not UTF-8"),
         ("t.xlsx", "id,ok", "cannot be unpacked"),
         ("t.parquet", "PAR1", "Save it as"),

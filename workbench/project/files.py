@@ -6,18 +6,16 @@ import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import Any
 
 import msgspec
 
 from workbench.records.errors import UsageError
 from workbench.records.jsontext import Json, storable
 
-if TYPE_CHECKING:
-    from zipfile import ZipFile
-
 MAX_BYTES = 2**30
 """Of a file, and of an archive once unpacked."""
+MAX_NESTING = 200
 
 _decode = msgspec.json.Decoder().decode
 
@@ -55,22 +53,42 @@ def parse_json(text: str | bytes, place: object, line: int = 1) -> Json:
     """JSON as Python programs write it: NaN and infinities read as null. `line` is where the text starts."""
     try:
         try:
-            return _decode(text)
+            value = _decode(text)
         except msgspec.DecodeError:
-            return storable(json.loads(text))
+            value = storable(json.loads(text), MAX_NESTING + 1)
     except json.JSONDecodeError as error:
         raise UsageError(
             f"{place}, line {line + error.lineno - 1}: this is not valid JSON ({error.msg}, at column {error.colno}). "
             "Correct it, or export the file again."
         ) from error
     except RecursionError as error:
-        raise UsageError(f"{place}, line {line}: the JSON is nested too deeply to read. Flatten it.") from error
+        raise _too_deep(place, line) from error
     except ValueError as error:
         raise UsageError(f"{place}, line {line}: the JSON cannot be read ({error}). Export it again.") from error
+    if len(text) > 2 * MAX_NESTING and _openings(text) > MAX_NESTING and _nesting(value) > MAX_NESTING:
+        raise _too_deep(place, line)
+    return value
+
+
+def _openings(text: str | bytes) -> int:
+    """A quick bound on the nesting, which spares nearly every line of a table the walk."""
+    return text.count("[") + text.count("{") if isinstance(text, str) else len(text)
+
+
+def _nesting(value: Json) -> int:
+    depth, level = 0, [value]
+    while level := [each for each in level if type(each) is dict or type(each) is list]:
+        depth += 1
+        level = [item for each in level for item in (each.values() if type(each) is dict else each)]
+    return depth
+
+
+def _too_deep(place: object, line: int) -> UsageError:
+    return UsageError(f"{place}, line {line}: the JSON is nested too deeply: over {MAX_NESTING} levels. Flatten it.")
 
 
 @contextmanager
-def open_archive(path: Path) -> Iterator["ZipFile"]:
+def open_archive(path: Path) -> Iterator[Any]:
     """A zip file, Zstandard included, that does not unpack to more than the limit."""
     if sys.version_info >= (3, 14):
         import zipfile

@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Set
 from contextlib import suppress
 
 from workbench.records.errors import UsageError
@@ -41,9 +41,14 @@ def is_number(cell: Json) -> bool:
     return any(_readings(_word(cell)))
 
 
-def has_decimal_comma(cell: Json) -> bool:
-    with_point, with_comma = _readings(_word(cell))
-    return with_comma is not None and with_point is None
+def decimal_marks(cells: Iterable[Json]) -> set[str]:
+    """The marks that these cells can only be using for decimals."""
+    return {mark for cell in cells if (mark := _mark(_readings(_word(cell))))}
+
+
+def _mark(readings: tuple[str | None, str | None]) -> str | None:
+    with_point, with_comma = readings
+    return None if (with_point is None) == (with_comma is None) else "," if with_point is None else "."
 
 
 def _readings(word: str) -> tuple[str | None, str | None]:
@@ -58,10 +63,13 @@ def _readings(word: str) -> tuple[str | None, str | None]:
 
 
 def numbers_of(
-    cells: list[Json], column: str, place: Callable[[int], str], *, commas_nearby: bool = False
+    cells: list[Json], column: str, place: Callable[[int], str], nearby: Set[str] = frozenset()
 ) -> dict[int, float]:
-    """By row, the cells that have a value; a verdict is 1 or 0. `commas_nearby` makes 1.234 doubtful too."""
-    if not commas_nearby:
+    """By row, the cells that have a value; a verdict is 1 or 0.
+
+    `nearby` are the decimal marks of the rest of the file. A comma among them makes 1.234 doubtful.
+    """
+    if "," not in nearby or "." in decimal_marks(cells[:100]):
         with suppress(ValueError, TypeError, OverflowError):
             return {
                 row: number
@@ -73,11 +81,11 @@ def numbers_of(
     def refuse(word: str, cause: str) -> UsageError:
         return UsageError(f'{place(words.index(word))}: {column} is "{preview(word)[:60]}", {cause}')
 
-    values = _word_values(list(dict.fromkeys(words)), refuse, commas_nearby)
+    values = _word_values(list(dict.fromkeys(words)), refuse, nearby)
     return {row: values[word] for row, word in enumerate(words) if word in values}
 
 
-def _word_values(words: list[str], refuse: Callable[[str, str], UsageError], commas_nearby: bool) -> dict[str, float]:
+def _word_values(words: list[str], refuse: Callable[[str, str], UsageError], nearby: Set[str]) -> dict[str, float]:
     values = {word: verdict for word in words if (verdict := verdict_of(word)) is not None}
     readings = {word: _readings(_word(word)) for word in words if word not in values and not is_missing(word)}
     for word, both in readings.items():
@@ -87,18 +95,18 @@ def _word_values(words: list[str], refuse: Callable[[str, str], UsageError], com
                 "which is neither a number nor a verdict. Correct the cell, or empty it to count the case as "
                 "missing. If the column is not a score, read it with --as COLUMN=metadata.",
             )
-    marks = {both.index(None): word for word, both in readings.items() if None in both}
+    marks = {mark: word for word, both in readings.items() if (mark := _mark(both))}
     if len(marks) == 2:
-        raise refuse(marks[0], f'but another row has "{marks[1]}". Use one decimal mark throughout.')
-    doubtful = [word for word, both in readings.items() if both[0] != both[1] and ("," in word or commas_nearby)]
-    if doubtful and not marks:
+        raise refuse(marks[","], f'but another row has "{marks["."]}". Use one decimal mark throughout.')
+    doubtful = [word for word, both in readings.items() if both[0] != both[1] and ("," in word or "," in nearby)]
+    if doubtful and not marks and nearby != {"."}:
         raise refuse(
             doubtful[0],
             "which could be a decimal or a number of thousands. "
             "Save it as .xlsx, or with a decimal point and no thousands separator.",
         )
     for word, both in readings.items():
-        number = float(both[0 in marks] or "nan") / (100 if word.strip().endswith("%") else 1)
+        number = float(both["," in marks] or "nan") / (100 if word.strip().endswith("%") else 1)
         if math.isfinite(number):
             values[word] = number
     return values

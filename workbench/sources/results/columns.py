@@ -30,7 +30,7 @@ _NAMES = {
 }
 SINGLE_ROLES = (*_NAMES, "system")
 _SYSTEM_NAMES = ("system", "model", "modelname", "agent", "provider", "variant")
-_NEVER_SCORES = re.compile(r"(.*[_.])?(id|seed|timestamp|date|version)|answer|prompt|temperature|metadata\..*")
+_NEVER_MEASURES = re.compile(r"(.*[_.])?(id|seed|timestamp|date|version)|answer|prompt|temperature")
 _INDEX_NAMES = ("column_1", "unnamed:_0")
 RATIONALE = re.compile(r"(.+)[_.](reason|reasoning|rationale|explanation)")
 _SAMPLE = 1000
@@ -70,9 +70,9 @@ def columns_in(table: Table, options: ImportOptions) -> list[Column]:
         _give(role, names.split(), columns)
     if _ids_recur(columns):
         _give("system", list(_SYSTEM_NAMES), [each for each in columns if _varies(each)])
-    names = {column.name for column in columns}
+    present = {column.name for column in columns}
     for column in columns:
-        column.role = column.role or _role_from_values(column, names)
+        column.role = column.role or _role_from_values(column, present)
     return columns
 
 
@@ -117,11 +117,13 @@ def _role_from_values(column: Column, names: set[str]) -> str:
         return "ignore"
     if (explained := RATIONALE.fullmatch(column.name)) and explained[1] in names and isinstance(sample[0], str):
         return "rationale"
-    if _NEVER_SCORES.fullmatch(plain_name(column.header)):
+    if plain_name(column.header).startswith("metadata."):
         return "metadata"
     verdicts = sum(verdict_of(cell) is not None for cell in sample)
     numbers = sum(map(is_number, sample))
     # Half is enough: a stray word among scores must be pointed out, not turn the column into text.
     if 2 * (verdicts + numbers) < len(sample):
         return "metadata"
-    return "criterion" if verdicts > numbers else "measure"
+    if verdicts > numbers:
+        return "criterion"
+    return "metadata" if _NEVER_MEASURES.fullmatch(column.name) else "measure"

@@ -1,6 +1,7 @@
 """Inspect AI's logs: `.json`, and `.eval`, which is a zip of the same records."""
 
 import math
+import re
 from contextlib import suppress
 from pathlib import Path
 
@@ -139,14 +140,12 @@ def _results(path: Path, header: _Header, samples: list[_Sample]) -> Results:
 
 
 def _attached(messages: Json, sample: _Sample) -> list[dict[str, Json]]:
+    return [each | {"content": _resolved(each["content"], sample)} for each in plain_messages(messages)]
+
+
+def _resolved(text: str, sample: _Sample) -> str:
     """Inspect moves long texts to the sample's attachments."""
-    plain = plain_messages(messages)
-    for message in plain:
-        lines = message["content"].split("\n")
-        message["content"] = "\n".join(
-            sample.attachments.get(line.removeprefix("attachment://"), line) for line in lines
-        )
-    return plain
+    return re.sub(r"attachment://(\w+)", lambda match: sample.attachments.get(match[1], match[0]), text)
 
 
 def _input(sample: _Sample) -> Json:
@@ -164,8 +163,8 @@ def _expected(sample: _Sample) -> Json:
 
 
 def _output(sample: _Sample) -> Json:
-    answers = [each for each in sample.messages if each.get("role") == "assistant"]
-    return sample.output.get("completion") or (text_of(answers[-1].get("content")) if answers else None)
+    answers = [each.get("content") for each in sample.messages if each.get("role") == "assistant"]
+    return _resolved(text_of(sample.output.get("completion") or (answers[-1] if answers else None)), sample) or None
 
 
 def _usage(sample: _Sample, model: str) -> dict[str, float | None]:

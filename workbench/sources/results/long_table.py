@@ -48,8 +48,10 @@ def _scores(table: Table, own: dict[str, list[Json]], wide_rows: list[int]) -> d
     )
     graders = list(map(_grader, own.get("judge", blank), own.get("judge_version", blank)))
     scores: dict[str, Score] = {}
+    spellings: dict[str, str] = {}
     seen: set[tuple[str, int]] = set()
     for row, criterion in enumerate(plain_table.required_labels(Column("criterion", own["criterion"]), table)):
+        criterion = spellings.setdefault(plain_name(criterion), criterion)
         score = scores.setdefault(criterion, Score())
         if (criterion, wide_rows[row]) in seen:
             raise UsageError(f"{table.place(row)}: this case already has a row for {criterion}. Remove one of them.")

@@ -1,21 +1,24 @@
 """A plain table: one row for each case, or for each repeat of a case."""
 
+import re
 import unicodedata
 from dataclasses import replace
 from statistics import median
+from typing import cast
 
 from workbench.project.tables import Table
 from workbench.records.cases import Fault
 from workbench.records.errors import UsageError
 from workbench.records.jsontext import Json, as_label
 from workbench.records.values import USAGE
-from workbench.sources.results.cells import has_decimal_comma, is_blank, numbers_of, verdict_of
+from workbench.sources.results.cells import decimal_marks, is_blank, numbers_of, verdict_of
 from workbench.sources.results.columns import RATIONALE, SINGLE_ROLES, Column, columns_in
 from workbench.sources.results.messages import conversation_of
 from workbench.sources.results.options import ImportOptions
 from workbench.sources.results.shape import Results, Score, content_id
 
 _SUMMARY_WORDS = ("total", "totals", "grand total", "sum", "average", "avg", "mean", "overall")
+_NUMERIC = ("criterion", "measure", "latency_s", *USAGE)
 _MAX_SYSTEMS = 200
 _SLOWEST_LIKELY_SECONDS = 100
 
@@ -43,7 +46,7 @@ def required_labels(column: Column, table: Table) -> list[str]:
     labels = _labels(column.cells)
     if None in labels:
         raise UsageError(f"{table.place(labels.index(None))}: {column.header} is empty. Fill it in, or remove the row.")
-    return [label or "" for label in labels]
+    return cast("list[str]", labels)
 
 
 def _labels(cells: list[Json]) -> list[str | None]:
@@ -97,12 +100,19 @@ def _results(table: Table, columns: list[Column], system: str) -> Results:
         roles={column.header: column.role for column in columns},
         notes=list(table.notes),
     )
-    commas = table.delimiter == ";" and any(has_decimal_comma(cell) for each in columns for cell in each.cells[:100])
+    marks = decimal_marks(cell for each in columns if each.role in _NUMERIC for cell in each.cells[:100])
+    # Spreadsheets separate with semicolons where the decimal mark is a comma.
+    marks |= {","} if table.delimiter == ";" else set()
     for column in columns:
-        if column.role in ("criterion", "measure", "latency_s", *USAGE):
-            _add_numbers(results, column, numbers_of(column.cells, column.header, table.place, commas_nearby=commas))
+        if column.role in _NUMERIC:
+            _add_numbers(results, column, numbers_of(column.cells, column.header, table.place, marks))
         else:
             _add_text(results, column, table)
+    _add_rationales(results, columns)
+    return results
+
+
+def _add_rationales(results: Results, columns: list[Column]) -> None:
     for column in columns:
         explained = RATIONALE.fullmatch(column.name) if column.role == "rationale" else None
         if explained and explained[1] in results.scores:
@@ -110,12 +120,13 @@ def _results(table: Table, columns: list[Column], system: str) -> Results:
             results.scores[explained[1]].rationales = texts
         elif column.role == "rationale":
             results.metadata[column.name], results.roles[column.header] = column.cells, "metadata"
-    return results
 
 
 def _ids(table: Table, by_role: dict[str, Column]) -> list[str]:
     if "id" in by_role:
-        return required_labels(by_role["id"], table)
+        ids = required_labels(by_role["id"], table)
+        # pandas writes whole numbers as 12.0 once a column has held a gap.
+        return [each[:-2] for each in ids] if all(re.fullmatch(r"\d+\.0", each) for each in ids) else ids
     return list(map(content_id, required_labels(by_role["input"], table)))
 
 

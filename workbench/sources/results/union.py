@@ -1,5 +1,6 @@
 """The cases that files imported together share, and where each row belongs among them."""
 
+import unicodedata
 from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -115,7 +116,7 @@ def _shared(what: str, size: int, columns: list[tuple[Results, list[int], Sequen
 
 
 def _text(cell: Json) -> list[str]:
-    return as_label(cell).split()
+    return unicodedata.normalize("NFC", as_label(cell)).split()
 
 
 def _by_case(cells: list[Json], positions: list[int], size: int) -> list[Json]:
