@@ -190,7 +190,7 @@ def _sample_order(store: Store, run: Run, judge: Evaluator) -> Positions:
     cases = cases[np.argsort(_scrambled(cases, seed))]
     slots = cases[:, None] * run.repeats + np.arange(run.repeats)
     repeats = np.where(answered[cases], _scrambled(slots, seed << 1), 0).argmax(axis=1)
-    return cases * run.repeats + repeats
+    return np.asarray(cases * run.repeats + repeats, np.intp)
 
 
 def _scrambled(numbers: Positions, seed: int) -> NDArray[np.uint64]:
@@ -198,7 +198,7 @@ def _scrambled(numbers: Positions, seed: int) -> NDArray[np.uint64]:
     mixed = numbers.astype(np.uint64) * np.uint64(0x9E3779B97F4A7C15) + np.uint64(seed)
     mixed = (mixed ^ mixed >> np.uint64(30)) * np.uint64(0xBF58476D1CE4E5B9)
     mixed = (mixed ^ mixed >> np.uint64(27)) * np.uint64(0x94D049BB133111EB)
-    return mixed ^ mixed >> np.uint64(31)
+    return np.asarray(mixed ^ mixed >> np.uint64(31), np.uint64)
 
 
 def _unlabelled(store: Store, run: Run, slots: Positions, done: set[str]) -> Iterator[Answer]:

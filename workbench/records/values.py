@@ -120,7 +120,7 @@ def _criterion_series(criterion: str, measurements: list[Measurement | None]) ->
     value = np.array([each.value if each else None for each in measurements], np.float64)
     state[(state == OK) & ~np.isfinite(value)] = ERROR
     value[state != OK] = np.nan
-    return {f"state:{criterion}": state, f"value:{criterion}": value} | _served_series(criterion, measurements)
+    return {f"state:{criterion}": state, f"value:{criterion}": value, **_served_series(criterion, measurements)}
 
 
 def _served_series(criterion: str, measurements: list[Measurement | None]) -> dict[str, NDArray[Any]]:
