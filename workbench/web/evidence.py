@@ -3,9 +3,11 @@
 from flask import Blueprint, Response
 
 from workbench.analysis.evidence.provenance import evidence_of
+from workbench.store.bundles import find_selection
 from workbench.store.gates import newest_gate
 from workbench.store.runs import find_run
-from workbench.web.pages import as_json, page, render, store, wants_json
+from workbench.web import offline
+from workbench.web.pages import as_json, download, page, render, store, wants_json
 
 blueprint = Blueprint("evidence", __name__)
 blueprint.record_once(lambda setup: setup.app.jinja_env.globals.setdefault("workspace", False))
@@ -16,3 +18,9 @@ def show(name: str) -> Response:
     run = find_run(store(), name)
     evidence = evidence_of(run, newest_gate(store(), run.run_id))
     return as_json(evidence) if wants_json() else render("evidence/run.html", run=run, evidence=evidence)
+
+
+@blueprint.get("/candidates/<name>/evidence.html")
+def page_file(name: str) -> Response:
+    selection = find_selection(store().paths, name).selection
+    return download(f"evidence-{selection.id}.html", offline.evidence_page(selection), "text/html")

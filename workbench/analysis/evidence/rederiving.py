@@ -20,7 +20,7 @@ from workbench.analysis.selection.choice import select_again
 from workbench.analysis.specs import spec_named
 from workbench.records.bundles import Files, Manifest, MismatchError
 from workbench.records.errors import UsageError
-from workbench.records.gates import Gate
+from workbench.records.gates import Decision, Gate
 from workbench.records.metrics import Metric
 from workbench.records.policy import Policy
 from workbench.records.selection import Selection, sealed
@@ -65,12 +65,14 @@ def rederive(files: Files, *, selection_too: bool = True) -> Rederived:
             runs.append(restore(shared))
             _rederive_run(runs[-1], findings)
     if selection and selection_too:
-        rederive_selection(selection, {each.header.run.run_id: each.values for each in runs})
-        findings.decisions += sum(len(each.decisions) for each in selection.candidates)
-        judges = [judge for each in selection.candidates for judge in each.judges if not judge.holds]
-        findings.reported += [reported_standing(each.criterion) for each in judges]
+        values = {each.header.run.run_id: each.values for each in runs}
+        rederive_selection(selection, values)
+        for each in selection.candidates:
+            _count_rules(findings, each.run_id, each.decisions, _without_cases(each.decisions, values[each.run_id]))
+            findings.reported += [reported_standing(judge.criterion) for judge in each.judges if not judge.holds]
     check_seal(files, manifest, bundle)
     findings.reported = list(dict.fromkeys(findings.reported))
+    findings.not_recomputed = list(dict.fromkeys(findings.not_recomputed))
     return Rederived(manifest, runs, selection, findings)
 
 
@@ -138,8 +140,17 @@ def _rederive_gate(place: str, gate: Gate, values: RunValues, findings: Findings
         again = allowed(decide(values, gate.policy, gate.judges), _AS_SHARED)
         require_same(f"{place}gate.decisions", gate.decisions, again.decisions)
         require_same(f"{place}gate", gate, replace(again, id=gate.id, created_at=gate.created_at))
-        unchecked = [each.rule_id for each in gate.decisions if not published.has_cases(each, values)]
-    findings.decisions += len(gate.decisions) - len(unchecked)
-    findings.not_recomputed += [f"{gate.run_id}: the rule {each}" for each in unchecked]
+        unchecked = _without_cases(gate.decisions, values)
+    _count_rules(findings, gate.run_id, gate.decisions, unchecked)
     if gate.origin == "published" and (unchecked or not published.action_follows(gate, values)):
         findings.not_recomputed.append(f"{gate.run_id}: the recommendation, {gate.release_action}")
+
+
+def _without_cases(decisions: tuple[Decision, ...], values: RunValues) -> list[str]:
+    """The rules on a metric that stands as it was reported."""
+    return [each.rule_id for each in decisions if not published.has_cases(each, values)]
+
+
+def _count_rules(findings: Findings, run_id: str, decisions: tuple[Decision, ...], unchecked: list[str]) -> None:
+    findings.decisions += len(decisions) - len(unchecked)
+    findings.not_recomputed += [f"{run_id}: the rule {each}" for each in unchecked]
