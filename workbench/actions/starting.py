@@ -1,7 +1,10 @@
 """Starting a project from one of the packaged examples."""
 
 import shutil
+import subprocess
+import sys
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 from workbench import examples
 from workbench.project.config import PROJECT_FILE
@@ -10,6 +13,8 @@ from workbench.records.errors import UsageError
 
 _FOLDER = Path(examples.__file__).parent
 _OPTIONAL = "README.md"
+_GENERATOR = "make_cases.py"
+_NOT_PART_OF_IT = shutil.ignore_patterns("__pycache__", ".oloproof")
 
 
 def example_names() -> list[str]:
@@ -22,9 +27,16 @@ def start_project(folder: Path, example: str) -> list[Path]:
         raise UsageError(f'There is no example "{example}". {did_you_mean(example, example_names())}')
     if folder.exists() and not folder.is_dir():
         raise UsageError(f"{folder} is a file. Name a folder for the project.")
-    source = _FOLDER / example
+    with TemporaryDirectory() as staged:
+        shutil.copytree(_FOLDER / example, staged, ignore=_NOT_PART_OF_IT, dirs_exist_ok=True)
+        # A dataset that is too large to ship is written by a script.
+        if Path(staged, _GENERATOR).exists():
+            subprocess.run([sys.executable, "-I", _GENERATOR], cwd=staged, check=True)
+        return _copy_new(Path(staged), folder)
+
+
+def _copy_new(source: Path, folder: Path) -> list[Path]:
     names = sorted(file.relative_to(source) for file in source.rglob("*") if file.is_file())
-    names = [name for name in names if not {"__pycache__", ".oloproof"} & set(name.parts)]
     present = [name for name in names if (folder / name).exists() or (folder / name).is_symlink()]
     if clashes := [str(name) for name in present if str(name) != _OPTIONAL]:
         raise UsageError(

@@ -9,7 +9,7 @@ import click
 from workbench.cli.output import warn
 from workbench.records.errors import UsageError
 from workbench.store.paths import Paths
-from workbench.store.token import project_token
+from workbench.store.token import new_token, project_token
 from workbench.web.app import create_app
 from workbench.web.guards import LOOPBACK, Guard, TokenGuard
 from workbench.web.server import address, listen, make_server
@@ -23,6 +23,7 @@ class Serving:
     host: str = "127.0.0.1"
     allowed_hosts: tuple[str, ...] = ()
     base_path: str = ""
+    keeps_token: bool = True
 
 
 def serve_workbench(paths: Paths, serving: Serving) -> None:
@@ -34,7 +35,7 @@ def serve_workbench(paths: Paths, serving: Serving) -> None:
         url = browser_url = address(listener, serving.base_path)
         guard = Guard(hosts)
         if serving.needs_token:
-            token = project_token(paths)
+            token = project_token(paths) if serving.keeps_token else new_token()
             guard = TokenGuard(token, hosts)
             url, browser_url = f"{url}?token={token}", f"{url}?token={guard.single_use_token()}"
         server = make_server(create_app(paths, guard), listener, serving.base_path)

@@ -7,12 +7,16 @@ from contextlib import suppress
 from workbench.store.paths import Paths
 
 
+def new_token() -> str:
+    return secrets.token_urlsafe(24)
+
+
 def project_token(paths: Paths) -> str:
     file = paths.private / "token"
     with suppress(OSError, ValueError):
         if kept := file.read_text(encoding="ascii").strip():
             return kept
-    token = secrets.token_urlsafe(24)
+    token = new_token()
     # Where it cannot be kept, it lasts as long as this server.
     with suppress(OSError):
         paths.create(paths.private)

@@ -13,6 +13,8 @@ from flask import Flask, Response, redirect, request
 from werkzeug.exceptions import BadRequest, Forbidden, Unauthorized
 from werkzeug.wrappers import Response as BaseResponse
 
+from workbench.store.token import new_token
+
 LOOPBACK = ("127.0.0.1", "localhost", "::1")
 
 _HEADERS = {
@@ -63,7 +65,7 @@ class TokenGuard(Guard):
 
     def single_use_token(self) -> str:
         """For the browser's command line, which other accounts can read."""
-        self._single_use.add(token := secrets.token_urlsafe(24))
+        self._single_use.add(token := new_token())
         return token
 
     def admit(self) -> BaseResponse | None:

@@ -1,0 +1,8 @@
+# A synthetic example: the agent and its tasks are made up.
+project: three-agents
+dataset: cases.jsonl
+system: {name: agent_a, version: "1", callable: "agents:agent_a"}
+evaluators:
+  - {type: exact_match, criterion: success, field: tests}
+  - {type: regex, criterion: violation, field: actions, pattern: force-pushed}
+slices: [metadata.kind]
