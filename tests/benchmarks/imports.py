@@ -12,7 +12,7 @@ import tempfile
 import time
 from pathlib import Path
 
-from tests.support.commands import oloproof_json
+from tests.support.commands import oloproof
 
 COLUMNS = ("case_id", "resolved", "cost", "api_calls", "repo")
 
@@ -36,7 +36,7 @@ def measure(size, suffix):
         path = Path(folder) / f"results.{suffix}"
         passed = write_results(path, size)
         before, started = os.times(), time.perf_counter()
-        (run,) = oloproof_json("scores", "import", path, cwd=folder)["runs"]
+        (run,) = json.loads(oloproof("scores", "import", path, "--json", cwd=folder, timeout=900).stdout)["runs"]
         wall, after = time.perf_counter() - started, os.times()
     assert round(run["metrics"][0]["estimate"] * size) == passed
     cpu = after.children_user + after.children_system - before.children_user - before.children_system

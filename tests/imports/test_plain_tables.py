@@ -41,6 +41,14 @@ def test_a_range_is_never_guessed(store):
     assert metric(run, "f1").interval.lower is None
 
 
+def test_a_range_on_usage_bounds_its_mean_and_leaves_it_usage(store):
+    (run,) = imported(store, {"a.csv": FULL}, ranges={"cost": (0, 1), "latency_s": (0, 3)})
+    assert (run.evaluator("cost"), run.spec("mean_latency").range) == (None, (0, 3000))
+    assert 0.5 < metric(run, "cost_per_task").interval.upper <= 1
+    with pytest.raises(UsageError, match=r"line 5: cost is 0\.75, outside"):
+        imported(store, {"a.csv": FULL}, ranges={"cost": (0, 0.6)})
+
+
 def test_nested_objects_give_columns(store):
     rows = [{"id": 1, "input": {"q": "x"}, "scores": {"ok": True}, "usage": {"output_tokens": 5}, "metadata": {"n": 3}}]
     (run,) = imported(store, {"a.jsonl": rows})

@@ -41,7 +41,8 @@ def test_a_refused_import_returns_to_its_preview(store):
     assert "is not a range" in answer.text
     assert not store.paths.evidence.exists()
     client.post(f"{address}/discard")
-    assert client.get(address).status_code == client.post(address).status_code == 404
+    assert "no longer waiting" in client.get(address, follow_redirects=True).text
+    assert client.post(address).status_code == 404
 
 
 @pytest.mark.parametrize("name", ["../../a.csv", "..", "é" * 300 + ".csv", "a.exe"])
@@ -57,6 +58,6 @@ def test_nonsense_is_refused(store, monkeypatch):
     address = upload(client, "a.csv", TABLE).location
     assert client.get(f"{address}?as.task=nothing").status_code == 400
     assert client.post("/import").status_code == 400
-    assert client.get("/import/nothing").status_code == 404
+    assert client.get("/api/import/nothing").status_code == 404
     monkeypatch.setattr(uploads, "MAX_UPLOAD_BYTES", 10)
     assert upload(client, "a.csv", TABLE).status_code == 400

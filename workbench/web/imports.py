@@ -9,6 +9,7 @@ from werkzeug.wrappers import Response
 
 from workbench.actions import uploads
 from workbench.records.errors import NotFoundError, UsageError
+from workbench.sources.results.columns import USAGE_ROLES
 from workbench.sources.results.formats import RESULT_SUFFIXES
 from workbench.sources.results.options import ROLES, ImportOptions, parse_range
 from workbench.web.pages import as_json, page, render, store, wants_json
@@ -42,10 +43,23 @@ def preview(upload: str) -> Response:
         options = _with_ranges(options, form)
     except UsageError as error:
         problem = str(error)
-    found = uploads.preview_upload(store(), upload, options, problem)
+    try:
+        found = uploads.preview_upload(store(), upload, options, problem)
+    except NotFoundError:
+        if wants_json():
+            raise
+        # Back, and the live refresh that an import sets off, both ask for a preview that has served its purpose.
+        return redirect(url_for("imports.choose", gone=1), 303)
     if wants_json():
         return as_json(found)
-    return render("imports/preview.html", upload=upload, preview=found, form=form, roles=ROLES)
+    return render(
+        "imports/preview.html",
+        upload=upload,
+        preview=found,
+        form=form,
+        roles=ROLES,
+        ranged_roles=("criterion", "measure", *USAGE_ROLES),
+    )
 
 
 @blueprint.post("/import/<upload>")

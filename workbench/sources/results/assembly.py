@@ -14,6 +14,7 @@ from workbench.records.errors import UsageError
 from workbench.records.runs import Evaluator, Provenance, Run, System
 from workbench.records.suites import suite_of
 from workbench.records.values import USAGE
+from workbench.sources.results.columns import USAGE_ROLES, Column
 from workbench.sources.results.criteria import evaluators_of, specs_of
 from workbench.sources.results.formats import file_digest, read_results
 from workbench.sources.results.options import ImportOptions, same_name
@@ -117,7 +118,7 @@ def _run(
     created: datetime,
 ) -> Run:
     system = digest("imported-system", [name, results.system, provenance.source_digest])
-    reading = [system, suite.digest, sorted(each.digest for each in evaluators), results.roles]
+    reading = [system, suite.digest, sorted(each.digest for each in evaluators), results.roles, results.usage_ranges]
     return Run(
         run_id=run_id_of(digest("imported-run", reading)),
         origin="import",
@@ -126,7 +127,7 @@ def _run(
         system=System(name, digest=system),
         suite=suite,
         evaluators=evaluators,
-        specs=specs_of(evaluators, placed.repeats),
+        specs=specs_of(evaluators, placed.repeats, results.usage_ranges),
         status="DECIDED",
         completeness="COMPLETE",
         repeats=placed.repeats,
@@ -162,12 +163,16 @@ def _check_options(systems: list[Results], options: ImportOptions) -> None:
     """An option that names nothing is a slip, and passing over it would change the result."""
     criteria = list(dict.fromkeys(name for each in systems for name in each.scores))
     columns = list(dict.fromkeys(name for each in systems for name in chain(each.roles, each.scores, each.metadata)))
+    usage = [Column(name, []).name for each in systems for name, role in each.roles.items() if role in USAGE_ROLES]
     for kind, known, named in (
-        ("score", criteria, [*options.judges, *options.ranges]),
+        ("score", criteria, list(options.judges)),
+        ("measure", criteria + usage, list(options.ranges)),
         ("column", columns, [*options.roles, *filter(None, [options.repeat])]),
     ):
         for name in named:
             if not any(same_name(name, each) for each in known):
-                raise UsageError(f'No file has a {kind} "{name}". They have: {", ".join(known) or "none"}.')
+                raise UsageError(
+                    f'No file has a {kind} "{name}". They have: {", ".join(dict.fromkeys(known)) or "none"}.'
+                )
     if (options.roles or options.repeat) and not any(each.roles for each in systems):
         raise UsageError(f"--as and --repeat apply to tables, and {systems[0].path} is a log of {systems[0].tool}.")

@@ -8,6 +8,7 @@ from itertools import islice
 from workbench.project.tables import MAX_COLUMNS, Table
 from workbench.records.errors import UsageError
 from workbench.records.jsontext import Json
+from workbench.records.values import USAGE
 from workbench.sources.results.cells import is_missing, is_number, verdict_of
 from workbench.sources.results.options import ImportOptions, plain_name
 from workbench.sources.results.shape import columns_of
@@ -28,6 +29,7 @@ _NAMES = {
     "input_tokens": "inputtokens prompttokens tokensin",
     "output_tokens": "outputtokens completiontokens tokensout",
 }
+USAGE_ROLES = (*USAGE, "latency_s")
 SINGLE_ROLES = (*_NAMES, "system")
 _SYSTEM_NAMES = ("system", "model", "modelname", "agent", "provider", "variant")
 _NEVER_MEASURES = re.compile(r"(.*[_.])?(id|seed|timestamp|date|version)|answer|prompt|temperature")
@@ -43,6 +45,7 @@ class Column:
     role: str = ""
     chosen: bool = False
     """Whether the user gave it its role."""
+    range: tuple[float, float] | None = None
 
     @property
     def name(self) -> str:
@@ -72,7 +75,8 @@ def columns_in(table: Table, options: ImportOptions) -> list[Column]:
         _give("system", list(_SYSTEM_NAMES), [each for each in columns if _varies(each)])
     present = {column.name for column in columns}
     for column in columns:
-        column.role = column.role or _role_from_values(column, present)
+        column.range = options.range_of(column.header) or options.range_of(column.name)
+        column.role = column.role or ("measure" if column.range else "") or _role_from_values(column, present)
     return columns
 
 

@@ -2,6 +2,9 @@
 
 from collections.abc import Sequence
 
+from msgspec.structs import replace
+
+from workbench.analysis.specs import UNDECLARED
 from workbench.records.digests import digest
 from workbench.records.errors import UsageError
 from workbench.records.metrics import MetricSpec
@@ -24,7 +27,9 @@ def evaluators_of(systems: Sequence[Results], options: ImportOptions) -> list[tu
     return list(zip(*by_criterion, strict=True))
 
 
-def specs_of(evaluators: Sequence[Evaluator], repeats: int) -> tuple[MetricSpec, ...]:
+def specs_of(
+    evaluators: Sequence[Evaluator], repeats: int, usage_ranges: dict[str, tuple[float, float]]
+) -> tuple[MetricSpec, ...]:
     specs = []
     for each in sorted(evaluators, key=lambda each: each.value_type != "binary"):
         name = each.criterion
@@ -34,7 +39,8 @@ def specs_of(evaluators: Sequence[Evaluator], repeats: int) -> tuple[MetricSpec,
         specs.append(MetricSpec(name, "rate", (name,)))
         if repeats > 1:
             specs.append(MetricSpec(f"{name}_pass^{repeats}", "every_replicate", (name,)))
-    return tuple(specs)
+    usage = [each for each in UNDECLARED if each.type == "mean" and each.source in usage_ranges]
+    return (*specs, *(replace(each, range=usage_ranges[each.source or ""]) for each in usage))
 
 
 def _agreed(name: str, systems: Sequence[Results], options: ImportOptions) -> list[Evaluator]:

@@ -43,7 +43,6 @@ class ImportOptions:
 
     def role_of(self, column: str) -> str | None:
         chosen = [(self.id, "id"), (self.repeat, "repeat"), (self.group, "group"), *self.roles.items()]
-        chosen += [(name, "measure") for name in self.ranges]
         return next((role for name, role in chosen if name and same_name(name, column)), None)
 
     def range_of(self, criterion: str) -> tuple[float, float] | None:

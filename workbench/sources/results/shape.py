@@ -52,6 +52,7 @@ class Results:
     outputs: list[Json] | None = None
     errors: list[Fault | None] | None = None
     usage: dict[str, list[float | None]] = field(default_factory=dict)
+    usage_ranges: dict[str, tuple[float, float]] = field(default_factory=dict)
     artifacts: list[tuple[Artifact, ...]] | None = None
     planned_ids: list[str] = field(default_factory=list)
     """Cases that the tool set out to run. Those with no row are missing."""

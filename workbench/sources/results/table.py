@@ -1,5 +1,6 @@
 """A plain table: one row for each case, or for each repeat of a case."""
 
+import math
 import re
 import unicodedata
 from dataclasses import replace
@@ -10,15 +11,14 @@ from workbench.project.tables import Table
 from workbench.records.cases import Fault
 from workbench.records.errors import UsageError
 from workbench.records.jsontext import Json, as_label
-from workbench.records.values import USAGE
 from workbench.sources.results.cells import decimal_marks, is_blank, numbers_of, verdict_of
-from workbench.sources.results.columns import RATIONALE, SINGLE_ROLES, Column, columns_in
+from workbench.sources.results.columns import RATIONALE, SINGLE_ROLES, USAGE_ROLES, Column, columns_in
 from workbench.sources.results.messages import conversation_of
 from workbench.sources.results.options import ImportOptions
 from workbench.sources.results.shape import Results, Score, content_id
 
 _SUMMARY_WORDS = ("total", "totals", "grand total", "sum", "average", "avg", "mean", "overall")
-_NUMERIC = ("criterion", "measure", "latency_s", *USAGE)
+_NUMERIC = ("criterion", "measure", *USAGE_ROLES)
 _MAX_SYSTEMS = 200
 _SLOWEST_LIKELY_SECONDS = 100
 
@@ -151,24 +151,32 @@ def _fault(cell: Json) -> Fault | None:
 
 
 def _add_numbers(results: Results, column: Column, numbers: dict[int, float]) -> None:
-    if column.role in ("criterion", "measure"):
-        results.scores[column.name] = Score(numbers, "binary" if column.role == "criterion" else None)
-        if column.chosen and column.role == "measure":
-            results.scores[column.name].kind = "score"
-        return
-    if min(numbers.values(), default=0) < 0:
-        row = min(numbers, key=numbers.__getitem__)
-        raise UsageError(
-            f"{results.place(row)}: {column.header} is {numbers[row]:g}, but it cannot be negative. "
-            "Empty the cell if the value is unknown."
-        )
-    if column.role == "latency_s":
+    if column.role == "criterion":
+        results.scores[column.name] = Score(numbers, "binary")
+    elif column.role == "measure":
+        results.scores[column.name] = Score(numbers, "score" if column.chosen else None)
+    else:
+        _add_usage(results, column, numbers)
+
+
+def _add_usage(results: Results, column: Column, numbers: dict[int, float]) -> None:
+    low, high = column.range or (0, math.inf)
+    for row, number in numbers.items():
+        if number < 0 or not low <= number <= high:
+            cause = "but it cannot be negative" if number < 0 else f"outside its range of {low:g} to {high:g}"
+            raise UsageError(
+                f"{results.place(row)}: {column.header} is {number:g}, {cause}. "
+                "Correct it, or empty the cell if the value is unknown."
+            )
+    source = column.role
+    if source == "latency_s":
+        source, low, high = "latency_ms", low * 1000, high * 1000
         numbers = {row: seconds * 1000 for row, seconds in numbers.items()}
     elif column.key == "latency" and not column.chosen:
         _check_milliseconds(results, column, list(numbers.values()))
-    results.usage["latency_ms" if column.role == "latency_s" else column.role] = list(
-        map(numbers.get, range(len(column.cells)))
-    )
+    results.usage[source] = list(map(numbers.get, range(len(column.cells))))
+    if column.range:
+        results.usage_ranges[source] = (float(low), float(high))
 
 
 def _check_milliseconds(results: Results, column: Column, numbers: list[float]) -> None:

@@ -121,6 +121,8 @@ def _text(cell: Json) -> list[str]:
 
 def _by_case(cells: list[Json], positions: list[int], size: int) -> list[Json]:
     """Where a case's repeats differ, it has each of their values."""
+    if positions == list(range(size)):
+        return list(cells)
     found: list[Json] = [None] * size
     several: dict[int, dict[str, Json]] = {}
     for position, cell in zip(positions, cells, strict=True):
