@@ -62,7 +62,7 @@ def factor_plot(diagnosis: Diagnosis) -> charts.Figure:
     ticks = [size for power in range(8) for step in (1, 2, 5) if (size := step * 10**power) <= 4 * max(sizes)]
     measure = "Mean score" if diagnosis.failures is None else "Failure rate"
     across = {"xref": "paper", "x0": 0, "x1": 1, "y0": overall.estimate, "y1": overall.estimate}
-    note = {"xref": "paper", "x": 1, "xanchor": "right", "y": overall.estimate, "yanchor": "top", "showarrow": False}
+    note = {"xref": "paper", "x": 0, "xanchor": "left", "y": overall.estimate, "yanchor": "top", "showarrow": False}
     return charts.figure(
         [_points(diagnosis, rows) for rows in kinds if rows],
         xaxis=charts.axis(
@@ -86,7 +86,7 @@ def _points(diagnosis: Diagnosis, rows: list[tuple[int, Factor]]) -> charts.Figu
     return {
         "x": [each.inside.n_observed for each in factors],
         "y": [each.inside.estimate for each in factors],
-        "error_y": charts.error_bars([each.inside for each in factors], "var(--line)"),
+        "error_y": charts.error_bars([each.inside for each in factors], "rgba(135, 145, 157, 0.55)"),
         "mode": "markers+text",
         "marker": {"color": colour, "symbol": symbol, "size": 9},
         "text": [str(rank) for rank, _ in rows],

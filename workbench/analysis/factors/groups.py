@@ -42,12 +42,12 @@ def error_label(source: str, message: str) -> str:
 
 def confusion_labels(expected_json: str, output_json: str) -> list[str]:
     """`expected → actual` for each short value that both hold and on which they differ."""
-    pairs = _paired(msgspec.json.decode(expected_json), msgspec.json.decode(output_json))
-    return [
-        f"{prefix}{as_label(wanted)} → {as_label(given) or '(empty)'}"
-        for prefix, wanted, given in pairs
-        if _is_label(wanted) and _is_label(given) and as_label(wanted) != as_label(given)
-    ]
+    labels = []
+    for prefix, wanted, given in _paired(msgspec.json.decode(expected_json), msgspec.json.decode(output_json)):
+        left, right = _short_label(wanted), _short_label(given)
+        if left is not None and right is not None and left != right:
+            labels.append(f"{prefix}{left} → {right or '(empty)'}")
+    return labels
 
 
 def labelled_field(labelled: Iterable[tuple[int, str]]) -> Field:
@@ -78,5 +78,6 @@ def _label_in(value: Json) -> Json:
     return next(iter(value.values())) if len(value) == 1 else next((value[k] for k in _LABEL_KEYS if k in value), None)
 
 
-def _is_label(value: Json) -> bool:
-    return isinstance(value, str | int | float) and len(as_label(value)) <= _LONGEST_LABEL
+def _short_label(value: Json) -> str | None:
+    label = as_label(value) if isinstance(value, (str, int, float)) else None
+    return label if label is not None and len(label) <= _LONGEST_LABEL else None

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import chain, islice
-from math import comb
+from math import comb, log, sqrt
 
 import numpy as np
 
@@ -27,7 +27,6 @@ _PAIRED = {"labels": 128, "ranges": 72, "words": 32}
 _TESTED_RANGES, _PAIRED_RANGES = 4, 12
 """Of one numeric field, whose ranges overlap and would crowd out other fields."""
 _TESTED_PER_FIELD_PAIR = 8
-_LEAST_Z, _LEAST_PAIR_Z = 1.0, 2.5
 
 
 @dataclass(frozen=True)
@@ -54,9 +53,10 @@ class LeadSearch:
         for family, paired in _PAIRED.items():
             members = {name: found for name, found in by_field.items() if self._family_of(name) == family}
             searched[family] = sum(map(len, members.values()))
-            groups[family] = _singles(self._worst(members, _TESTED_RANGES))
+            least_z = 1 if family == "labels" else _least_z(searched[family])
+            groups[family] = [(each.condition,) for each in self._worst(members, _TESTED_RANGES) if each.z >= least_z]
             pool += [each.condition for each in self._worst(members, _PAIRED_RANGES)[:paired]]
-        groups["pairs"] = self._pairs(pool)
+        groups["pairs"] = self._pairs(pool, _least_z(searched["pairs"]))
         weights = {family: weight for family, weight in _WEIGHTS.items() if searched[family]}
         leads = []
         for family, weight in weights.items():
@@ -76,11 +76,11 @@ class LeadSearch:
         kept = (found[:ranges] if self.fields[name].kind == "number" else found for name, found in by_field.items())
         return sorted(chain.from_iterable(kept), key=lambda each: -each.z)
 
-    def _pairs(self, pool: Sequence[Condition]) -> Iterator[tuple[Condition, ...]]:
+    def _pairs(self, pool: Sequence[Condition], least_z: float) -> Iterator[tuple[Condition, ...]]:
         if len(pool) < 2:
             return
         z = pair_z_scores(self.sample, (self.cases_of((each,)) for each in pool))
-        rows, columns = np.nonzero(z >= _LEAST_PAIR_Z)
+        rows, columns = np.nonzero(z >= least_z)
         taken: Counter[frozenset[str]] = Counter()
         place = {name: index for index, name in enumerate(self.fields)}
         for index in np.argsort(-z[rows, columns], kind="stable").tolist():
@@ -105,5 +105,6 @@ class LeadSearch:
         return float(z), max(sample.p_value(inside, among) for among in [sample.observed, *members])
 
 
-def _singles(candidates: Iterable[Candidate]) -> list[tuple[Condition, ...]]:
-    return [(each.condition,) for each in candidates if each.z >= _LEAST_Z]
+def _least_z(searched: int) -> float:
+    """Well short of what a mark needs among so many, and enough to spare testing most of what is chance."""
+    return sqrt(log(searched + 2))

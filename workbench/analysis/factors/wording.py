@@ -62,16 +62,17 @@ def hypothesis_for(factor: Factor) -> str:
     """One sentence: what was seen, and what might lie behind it."""
     inside, rest = estimate_text(factor.inside), estimate_text(factor.rest)
     seen = f"score {inside} on average" if factor.failures is None else f"fail {inside} of the time"
-    return f"Cases where {conditions_text(factor.conditions)} {seen}, against {rest} for the rest; {_idea(factor)}."
+    return f"Cases where {conditions_text(factor.conditions)} {seen}, against {rest} for the rest; {idea_text(factor)}."
 
 
-def _idea(factor: Factor) -> str:
+def idea_text(factor: Factor) -> str:
+    """The second half of the hypothesis, for a table that already shows the first."""
     if not factor.marked:
         return "among so many comparisons, that may be chance"
     if factor.failures is not None and factor.share == 1 and factor.inside.estimate == 1:
         return "the match is exact, so this may be the weak spot, or may have been recorded from the verdict"
     if len(factor.conditions) > 1:
-        return "the two together fare worse than either alone, so the combination may be what is hard"
+        return "the combination may be what is hard, as it fares worse than either part"
     (only,) = factor.conditions
     general = _IDEAS.get(only.field.partition(".")[0], "they may share something that the system handles badly")
     return _IDEAS.get((only.field, only.value), general)

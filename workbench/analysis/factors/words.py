@@ -77,22 +77,28 @@ def _is_telling(word: str) -> bool:
 
 def _spaced(inputs: Sequence[Json]) -> str:
     """All the inputs as one text of words between spaces, with a break between inputs."""
-    text = f" {_BREAK} ".join([_ends(_text(value)).replace(_BREAK, " ") for value in inputs])
+    texts = map(_text, inputs)
+    text = f" {_BREAK} ".join(
+        [(each if len(each) <= 2 * _ENDS else _ends(each)).replace(_BREAK, " ") for each in texts]
+    )
     if text.isascii():
         return text.translate(_FOLDING)
     return _UNSPACED.sub(_in_twos, unicodedata.normalize("NFKC", text).translate(_FOLDING))
 
 
 def _text(value: Json) -> str:
-    if isinstance(value, str):
-        return value
-    if isinstance(value, dict):
-        return " ".join(map(_text, value.values()))
-    return " ".join(map(_text, value)) if isinstance(value, list) else ""
+    if type(value) is dict:
+        value = value.values()
+    elif type(value) is not list:
+        return value if type(value) is str else ""
+    try:
+        return " ".join(value)
+    except TypeError:
+        return " ".join(map(_text, value))
 
 
 def _ends(text: str) -> str:
-    return text if len(text) <= 2 * _ENDS else f"{text[:_ENDS]} {text[-_ENDS:]}"
+    return f"{text[:_ENDS]} {text[-_ENDS:]}"
 
 
 def _in_twos(match: re.Match[str]) -> str:
