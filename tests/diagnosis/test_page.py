@@ -2,6 +2,7 @@
 
 import html
 import json
+import random
 import re
 
 import plotly.graph_objects as go
@@ -121,3 +122,35 @@ def test_a_reader_sorts_splits_and_opens_a_factor(store, tmp_path, page):
         page.click("#factor-1 .reading")
         page.wait_for_url("**/cases?**")
         assert page.request.get(page.url.replace("/runs/", "/api/runs/")).json()["total"] == 12
+
+
+ODD_VALUES = [
+    [None, "", "a..b", "1..2", "0", 0, 1.5, True],
+    [0.0, -0.0, 1e-300, 1e300, -5, None],
+    [None, 7],
+    [[], ["a"], ["a", "b", 3], None, "a"],
+    [{"k": 1}, {"k": "x"}, {}, "text", [{"k": ["deep words"]}]],
+]
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("seed", range(12))
+def test_odd_small_runs_have_a_page_whose_counts_hold(store, tmp_path, seed):
+    draw = random.Random(seed)
+    size, repeats = (1, 2, 7, 40, 90, 250)[seed % 6], draw.choice([1, 2])
+    kinds = [draw.randrange(8) for _ in range(size)]
+    cases = []
+    for index, kind in enumerate(kinds):
+        odd = {f"m{column}": values[kind % len(values)] for column, values in enumerate(ODD_VALUES)}
+        group = f"g{index // 2}" if seed % 4 == 3 and index % 5 else None
+        cases.append(Case(f"c{index}", odd if seed % 2 else odd["m4"], odd["m0"], odd, group))
+
+    def column(good, bad):
+        cells = [bad if kind == seed % 8 else draw.choice([good] * 6 + [bad, CRASH, EXCLUDED]) for kind in kinds]
+        return [(cell,) * repeats for cell in cells]
+
+    store_run(store, {"correct": column(True, False), "score": column(1e9, -3.5)}, cases=cases)
+    client = client_for(tmp_path)
+    for criterion in ("correct", "score", "score"):
+        found = counts_and_totals(client, f"/runs/latest/diagnosis?criterion={criterion}")
+        assert all(count == total for count, total in found), found
