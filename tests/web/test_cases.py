@@ -8,7 +8,7 @@ import pytest
 from tests.support.browser import client_for
 from tests.support.commands import oloproof, oloproof_json
 from tests.support.crawling import text_of
-from tests.support.projects import ceiling, decided_run, floor
+from tests.support.decided import ceiling, decided_run, floor
 from tests.support.runs import CRASH, EXCLUDED, NOT_RUN, UNJUDGED, build
 from workbench.records.cases import Artifact, Case, Observation
 

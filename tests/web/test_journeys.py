@@ -5,8 +5,8 @@ import shutil
 from playwright.sync_api import expect
 
 from tests.support.browser import serving
+from tests.support.decided import decided_run, floor
 from tests.support.peer import start_peer, write_peer_project
-from tests.support.projects import decided_run, floor
 from tests.support.published import PublishedStore
 from workbench.records.cases import Case
 

@@ -8,7 +8,7 @@ from scipy.stats import binomtest
 
 from tests.support.browser import client_for
 from tests.support.crawling import text_of
-from tests.support.projects import ceiling, decided_run, floor
+from tests.support.decided import ceiling, decided_run, floor
 from tests.support.runs import CRASH, EXCLUDED, NOT_RUN, store_run
 from workbench.records.cases import Case
 from workbench.records.policy import Rule

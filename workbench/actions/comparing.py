@@ -18,12 +18,13 @@ from workbench.analysis.comparison_words import (
     changes_text,
     comparison_answer,
     difference_notes,
+    gap_between,
     setting_changes,
     trend_of,
     trend_text,
 )
 from workbench.analysis.figures import counted, listed
-from workbench.analysis.metrics import point_estimate
+from workbench.analysis.metrics import measure, point_estimate
 from workbench.analysis.outcomes import event_criteria
 from workbench.analysis.pairs import Pairing, changes_of, count_changes, pair_common, pair_runs
 from workbench.analysis.sentences import status_word
@@ -184,6 +185,10 @@ def _movement(pairing: Pairing, spec: MetricSpec, difference: Metric, policy: Po
     lower_is_better: bool | None = None
     if spec.unit != "score" or ruled:
         lower_is_better = not spec.criteria or (spec.type in ("rate", "mean") and spec.criteria[0] in events)
+    if spec.type == "quantile" and spec.quantile != 0.5:
+        # The p95 of the differences is positive even between equal systems, so each run's own p95 has to tell.
+        own = (measure(side, policy.confidence_level).interval for side in (now, before))
+        difference = replace(difference, interval=gap_between(*own))
     trend = trend_of(difference, lower_is_better=lower_is_better)
     return Movement(point_estimate(before, both), point_estimate(now, both), trend, lower_is_better)
 

@@ -12,6 +12,7 @@ from pathlib import Path
 
 from ruamel.yaml import YAML
 
+from workbench.actions.comparing import keep, pair, report_on
 from workbench.actions.running import Observer, check_project, read_request, run_request
 from workbench.actions.select_file import Runner, select_from_file
 from workbench.actions.starting import start_project
@@ -22,6 +23,7 @@ from workbench.records.cases import Observation
 from workbench.records.policy import Policy
 from workbench.store.bundles import save_selection
 from workbench.store.paths import Paths
+from workbench.store.runs import find_run
 from workbench.store.store import Store
 
 # Each release of the support desk: its version, its number of tickets, and the settings that it changed.
@@ -47,7 +49,10 @@ def build(root: Path) -> None:
 
 def resume(root: Path) -> None:
     with Store(Paths(root)) as store:
-        run_request(store, read_request(root / "desk" / PROJECT_FILE))
+        request = read_request(root / "desk" / PROJECT_FILE)
+        latest = run_request(store, request).run
+        pairing = pair(store, latest, find_run(store, "latest~2"))
+        keep(store, report_on(store, pairing, request.policy or Policy()))
 
 
 def _choose_among_agents(store: Store, folder: Path) -> None:

@@ -11,7 +11,7 @@ from workbench.analysis.sentences import gate_answer, in_words
 from workbench.records.digests import short_digest
 from workbench.records.gates import Gate
 from workbench.records.jsontext import Json, as_label
-from workbench.records.metrics import Metric
+from workbench.records.metrics import Interval, Metric
 from workbench.records.runs import Run
 
 Trend: TypeAlias = Literal["worse", "better", "lower", "higher", "unclear", "unknown"]
@@ -28,6 +28,14 @@ class SettingChange(Struct, frozen=True):
     setting: str
     baseline: str | None
     candidate: str | None
+
+
+def gap_between(candidate: Interval, baseline: Interval) -> Interval:
+    """Excludes zero only where the two do not overlap."""
+    return Interval(
+        None if candidate.lower is None or baseline.upper is None else candidate.lower - baseline.upper,
+        None if candidate.upper is None or baseline.lower is None else candidate.upper - baseline.lower,
+    )
 
 
 def trend_of(difference: Metric, *, lower_is_better: bool | None) -> Trend:

@@ -1,7 +1,7 @@
 # A synthetic example: the agent and its tasks are made up.
 project: three-agents
 dataset: cases.jsonl
-system: {name: a_cached, version: "1", callable: "agents:a_cached"}
+system: {name: a_cached, callable: "agents:a_cached"}
 evaluators:
   - {type: exact_match, criterion: success, field: tests}
   - {type: regex, criterion: violation, field: actions, pattern: force-pushed}

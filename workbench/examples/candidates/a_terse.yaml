@@ -1,7 +1,7 @@
 # A synthetic example: the agent and its tasks are made up.
 project: three-agents
 dataset: cases.jsonl
-system: {name: a_terse, version: "1", callable: "agents:a_terse"}
+system: {name: a_terse, callable: "agents:a_terse"}
 evaluators:
   - {type: exact_match, criterion: success, field: tests}
   - {type: regex, criterion: violation, field: actions, pattern: force-pushed}

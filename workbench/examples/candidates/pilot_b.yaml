@@ -1,7 +1,7 @@
 # A synthetic example: the agent and its tasks are made up.
 project: three-agents
 dataset: pilot.jsonl
-system: {name: agent_b, version: "1", callable: "agents:agent_b"}
+system: {name: agent_b, callable: "agents:agent_b"}
 evaluators:
   - {type: exact_match, criterion: success, field: tests}
   - {type: regex, criterion: violation, field: actions, pattern: force-pushed}
