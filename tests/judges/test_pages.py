@@ -37,7 +37,7 @@ def test_from_an_unvalidated_judge_through_labelling_to_a_rule_that_decides(stor
     with serving(tmp_path) as served:
         page.goto(served.sign_in)
         page.get_by_role("link", name="Judges", exact=True).click()
-        expect(page.locator("h1")).to_contain_text("may not gate a release yet")
+        expect(page.locator("h1")).to_contain_text("cannot gate a release yet")
         expect(page.locator(".waiting")).to_contain_text("Insufficient evidence")
         page.get_by_role("link", name="Start labelling").click()
         page.wait_for_load_state()

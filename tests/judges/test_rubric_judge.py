@@ -160,6 +160,12 @@ def test_settings_that_a_model_rejects_are_dropped_once_for_the_whole_run():
     assert (len(server.requests), server.requests[-1].body["max_completion_tokens"]) == (4, 512)
 
 
+def test_a_stand_in_key_does_not_garble_the_reply(monkeypatch):
+    monkeypatch.setenv("OPENAI_API_KEY", "pass")
+    with in_turn(verdict(True, "it passes")) as server:
+        assert judge(server.url).check.measure(ANSWER).rationale == "it passes"
+
+
 def test_a_redirect_does_not_take_the_key_elsewhere():
     with (
         in_turn(verdict(True)) as elsewhere,

@@ -1,7 +1,10 @@
 """Which labels count for which judge."""
 
+from msgspec.structs import replace
+
 from tests.support.labels import judged_run, put_labels
 from tests.support.runs import UNJUDGED
+from workbench.actions.importing import import_files
 from workbench.actions.judges import judge_report, standings
 from workbench.actions.labelled import Labels
 from workbench.records.labels import RegistryEntry
@@ -115,3 +118,18 @@ def test_the_published_registry_can_retire_a_judge_but_not_validate_one(store):
     put_labels(store, run, TRUTH)
     store.writer.put(RegistryEntry(id=run.evaluators[0].digest, criterion="polite", status="RETIRED"))
     assert holds(store, run) == ("evaluator_retired",)
+
+
+def test_undeclared_python_is_told_the_line_to_add(store):
+    run = judged_run(store, TRUTH)
+    python = replace(run, evaluators=(replace(run.evaluators[0], type="python", model=None, config={}),))
+    assert "`deterministic: true`" in report(store, python).remedy
+
+
+def test_imported_verdicts_are_validated_by_the_same_labels(store, tmp_path):
+    rows = "".join(f"c{index:06},polite,{passed},some-model\n" for index, passed in enumerate(TRUTH))
+    (tmp_path / "scores.csv").write_text(f"case_id,criterion,passed,judge\n{rows}")
+    (run,) = import_files(store, [tmp_path / "scores.csv"])
+    assert holds(store, run) == ("evaluator_not_validated",)
+    put_labels(store, run, TRUTH)
+    assert holds(store, run) == ()

@@ -41,7 +41,7 @@ FIRST_BATCH = 30
 """Cases to label before there is anything to plan from."""
 _LEAST_BATCH, _GREATEST_BATCH = 10, 100
 _WHY_HELD = {
-    "not_validated": " yet: it needs more labels from people",
+    "not_validated": " yet: too few of its verdicts have been checked by people",
     "recalibration_required": " yet: it has changed since it was validated",
     "below_policy_bar": ": it disagrees with people too often",
     "retired": ": it has been retired",
@@ -100,8 +100,8 @@ def advice_for(report: JudgeReport, run: Run, change: Change | None) -> str | No
     declare = _declaration(report.evaluator, run)
     if report.evaluator.value_type != "binary":
         return (
-            f"Labels are pass or fail, so they cannot validate a score. Have the judge give {report.criterion} as "
-            f"pass or fail, or set `require_validated_evaluators: false` to gate on it unchecked.{declare}"
+            f"{declare}Labels are pass or fail, so they cannot validate a score. Have the judge give {report.criterion} as "
+            "pass or fail, or set `require_validated_evaluators: false` to gate on it unchecked."
         )
     if report.status == "below_policy_bar":
         missed = listed([BAR_WORDS[bar.rule_id] for bar in report.validation.bars if bar.state == State.FAIL])
@@ -109,7 +109,7 @@ def advice_for(report: JudgeReport, run: Run, change: Change | None) -> str | No
             f"It misses the bar for {missed}, and more labels are unlikely to change that. "
             "Change its rubric or its model in the light of its disagreements with people."
         )
-    return f"{_what_changed(report, change)}{_labels_needed(report, run)}{declare}"
+    return f"{declare}{_what_changed(report, change)}{_labels_needed(report, run)}"
 
 
 def _labels_needed(report: JudgeReport, run: Run) -> str:
@@ -117,7 +117,7 @@ def _labels_needed(report: JudgeReport, run: Run) -> str:
     validation = report.validation
     bars = {bar.rule_id: bar for bar in validation.bars}
     if not validation.labelled_cases:
-        return f"It has no labels yet; start with {counted(min(FIRST_BATCH, run.suite.size), 'case')}."
+        return f"No label counts for it yet; start with {counted(min(FIRST_BATCH, run.suite.size), 'case')}."
     if more := validation.more_labels:
         text = f"At these rates, about {counted(more, 'more labelled case')} would validate it"
         short = validation.labelled_cases + more > run.suite.size
@@ -145,19 +145,25 @@ def _what_changed(report: JudgeReport, change: Change | None) -> str:
 
 def _declaration(evaluator: Evaluator, run: Run) -> str:
     if run.origin == "engine" and evaluator.type == "python":
-        return " If it calls no model, add `deterministic: true` to its entry instead."
+        return (
+            "If it calls no model, add `deterministic: true` to its evaluator and run again; it then needs no labels. "
+        )
     return ""
 
 
 def judges_answer(reports: Sequence[JudgeReport]) -> str:
-    """May these judges gate a release? One sentence."""
+    """Can these judges gate a release? One sentence."""
     held = [each for each in reports if each.status != "validated"]
     if not held:
         subject = f"The judge of {reports[0].criterion} is" if len(reports) == 1 else f"All {len(reports)} judges are"
-        return f"{subject} validated against people's labels, and may gate a release."
+        return f"{subject} validated against people's labels, and can gate a release."
     if len(held) > 1:
-        return f"{len(held)} of {len(reports)} judges may not gate a release."
-    return f"The judge of {held[0].criterion} may not gate a release{_WHY_HELD[held[0].status]}."
+        names = (
+            listed([each.criterion for each in held]) if len(held) <= 3 else counted(len(held), "criterion", "criteria")
+        )
+        return f"The judges of {names} cannot gate a release yet."
+    why = _WHY_HELD[held[0].status] if held[0].evaluator.value_type == "binary" else ": it gives a score"
+    return f"The judge of {held[0].criterion} cannot gate a release{why}."
 
 
 def next_batch(report: JudgeReport) -> int:

@@ -11,10 +11,13 @@ from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 import numpy as np
+from msgspec.structs import replace
 
+from workbench.analysis.methods import MEAN, PAIRED_MEAN
+from workbench.analysis.rules import verdict
 from workbench.records.gates import Decision
 from workbench.records.metrics import Interval
-from workbench.records.policy import Policy, State
+from workbench.records.policy import Policy, Rule, State
 from workbench.records.validations import AGREEMENT, BIAS, CATCHES, LUCK_ODDS, RECOGNISES, Confusion, Pair, Validation
 from workbench.stats.agreement import cohens_kappa
 from workbench.stats.chance import log_evidence_against_chance
@@ -118,22 +121,16 @@ def _bar(name: str, tally: _Tally, policy: Policy, scale: float = 1) -> Decision
     least, limit = -1.0 if name == BIAS else 0.0, _limit(name, policy)
     low, high, counts = np.array(tally.low), np.array(tally.high), np.array(tally.counts)
     lower, upper = mean_bounds(low, high, (least, 1), policy.confidence_level, counts=counts * scale)
-    lower, upper = least if lower is None else lower, 1 if upper is None else upper
     known = low == high
     cases, observed = sum(tally.counts), int(counts[known].sum())
-    if limit is None:
-        met, missed = True, False
-    elif name == BIAS:
-        met, missed = -limit < lower and upper < limit, upper <= -limit or lower >= limit
-    else:
-        met, missed = lower >= limit, upper < limit
-    return Decision(
+    rule = Rule(name, name, "equivalence", margin=limit) if name == BIAS else Rule(name, name, threshold=limit)
+    measured = Decision(
         rule_id=name,
         metric=name,
-        state=State.PASS if met else State.FAIL if missed else State.INSUFFICIENT_EVIDENCE,
-        kind="equivalence" if name == BIAS else "interval_threshold",
-        threshold=None if name == BIAS else limit,
-        margin=limit if name == BIAS else None,
+        state=State.PASS,
+        kind=rule.kind,
+        threshold=rule.threshold,
+        margin=rule.margin,
         estimate=float(low[known] @ counts[known]) / observed if observed else None,
         interval=Interval(lower, upper),
         confidence_level=policy.confidence_level,
@@ -141,8 +138,12 @@ def _bar(name: str, tally: _Tally, policy: Policy, scale: float = 1) -> Decision
         n_eligible=cases,
         n_observed=observed,
         n_missing=cases - observed,
-        method="dirichlet",
+        method=PAIRED_MEAN if name == BIAS else MEAN,
     )
+    if limit is None:
+        return measured
+    state, reasons = verdict(rule, measured, policy)
+    return replace(measured, state=state, reasons=reasons)
 
 
 def _beyond_luck(evidence: _Evidence, scale: float = 1) -> bool:

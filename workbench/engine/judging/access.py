@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from urllib.parse import SplitResult, urlsplit
 
 from workbench.engine.judging.formats import Provider
+from workbench.engine.secrets import looks_secret
 from workbench.project.yamlfile import Section
 
 _OWN_ADDRESSES = {"anthropic": "https://api.anthropic.com/v1", "openai": "https://api.openai.com/v1"}
@@ -37,7 +38,8 @@ def access_for(section: Section, provider: Provider, base_url: str | None, key_v
     else:
         url = f"{base.removesuffix('/chat/completions')}/chat/completions"
         headers = {"Authorization": f"Bearer {key}"} if key else {}
-    return Access(url, variable, headers, (key,) if key else ())
+    # Local servers take a stand-in such as "none", and hiding that word would garble their replies.
+    return Access(url, variable, headers, (key,) if looks_secret("key", key) else ())
 
 
 def _address(section: Section, provider: Provider, base_url: str | None) -> SplitResult:
