@@ -55,7 +55,7 @@ def test_when_none_qualifies_each_is_told_what_it_lacks():
     a, b, c = selection.candidates
     assert "2,312 cases" in a.shortfalls[0].next_step
     assert "5,218 cases" in b.shortfalls[0].next_step
-    assert (c.summary, c.shortfalls[0].next_step) == ("Not ranked: it fails safety.", "")
+    assert (c.summary, c.shortfalls[0].next_step) == ('Not ranked: it fails "safety".', "")
 
 
 def test_a_sole_qualifier_is_selected_and_the_cheaper_one_is_never_ranked():

@@ -11,12 +11,12 @@ from workbench.actions.selecting import check_candidates, select_runs
 from workbench.analysis.figures import listed
 from workbench.analysis.selection.checks import check_names, check_policy, is_complete
 from workbench.project.selection import Entry, SelectFile
-from workbench.records.errors import UsageError
+from workbench.records.errors import UsageError, WorkbenchError
 from workbench.records.policy import Policy
 from workbench.records.runs import Run
 from workbench.records.selection import Selection
 from workbench.store.gates import newest_gate
-from workbench.store.runs import find_run
+from workbench.store.runs import find_run, run_ids, running_runs
 from workbench.store.store import Store
 
 
@@ -36,11 +36,12 @@ def select_from_file(store: Store, file: SelectFile, policy: Policy, runner: Run
     runs = {entry.name: _header(store, entry, runner) for entry in file.entries if entry.kind != "results"}
     runs |= _imported(store, [entry for entry in file.entries if entry.kind == "results"])
     runs = {entry.name: runs[entry.name] for entry in file.entries}
+    planned = [runs[entry.name] for entry in file.entries if entry.kind == "project"]
     with _placed(file.source):
-        check_candidates(runs, policy, file.objective)
+        check_candidates(runs, policy, file.objective, _known_only_when_run(planned))
     for entry in file.entries:
         if entry.kind == "project":
-            runs[entry.name] = find_run(store, runner.run(entry, policy))
+            runs[entry.name] = _run(store, entry, runs[entry.name], policy, runner)
         if entry.kind != "run":
             _gate(store, runs[entry.name], policy)
     with _placed(file.source):
@@ -60,6 +61,28 @@ def _header(store: Store, entry: Entry, runner: Runner) -> Run:
         return replace(runner.check(entry), status="DECIDED", completeness="COMPLETE")
     with _placed(entry.place):
         return find_run(store, entry.written)
+
+
+def _known_only_when_run(planned: Sequence[Run]) -> set[str]:
+    """The metrics that read a Python evaluator, whose version and kind of value are in code that is not yet loaded."""
+    coded = {each.criterion for run in planned for each in run.evaluators if each.type == "python"}
+    return {spec.id for run in planned for spec in run.specs if coded.intersection(spec.criteria)}
+
+
+def _run(store: Store, entry: Entry, planned: Run, policy: Policy, runner: Runner) -> Run:
+    """A candidate that kills its process is not evaluated, like any other unfinished one, and the rest go on."""
+    store.writer  # noqa: B018 - a store that does not exist yet would not see what the child writes
+    earlier = set(run_ids(store))
+    try:
+        return find_run(store, runner.run(entry, policy))
+    except UsageError:
+        raise
+    except WorkbenchError:
+        left = [run for run in running_runs(store) if run.run_id not in earlier and run.status == "INTERRUPTED"]
+        for run in left:
+            if (run.system.name, run.suite.digest) == (planned.system.name, planned.suite.digest):
+                return run
+        raise
 
 
 def _imported(store: Store, entries: Sequence[Entry]) -> dict[str, Run]:

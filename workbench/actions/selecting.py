@@ -1,7 +1,7 @@
 """Choosing among stored runs."""
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 
 from workbench.actions.gating import load_policy
 from workbench.actions.judges import standings
@@ -21,12 +21,15 @@ from workbench.store.store import Store
 _ROOM_FOR_ID = 10
 
 
-def check_candidates(runs: Mapping[str, Run], policy: Policy, objective: Objective) -> None:
-    """Every usage error that the runs' headers can show."""
+def check_candidates(
+    runs: Mapping[str, Run], policy: Policy, objective: Objective, unsettled: Collection[str] = ()
+) -> None:
+    """Every usage error that the runs' headers can show, but for those about the `unsettled` metrics."""
     check_policy(policy)
-    check_runs(runs, policy, objective)
+    check_runs(runs, policy, objective, unsettled)
     if complete := next(filter(is_complete, runs.values()), None):
-        check_rules(policy, possible_specs(complete.specs))
+        rules = tuple(rule for rule in policy.rules if rule.metric not in unsettled)
+        check_rules(Policy(rules), possible_specs(complete.specs))
 
 
 def select_runs(store: Store, runs: Mapping[str, Run], policy: Policy, objective: Objective) -> Selection:

@@ -87,8 +87,16 @@ def _runner(store: "Store") -> "Runner":
 
     def run(entry: "Entry", policy: "Policy") -> str:
         from workbench.actions.running import run_in_child
+        from workbench.store.runs import find_run
 
         warn(f"Running {entry.name} ({entry.written})")
-        return run_in_child(entry.path, store.paths.root, policy)
+        run_id = run_in_child(entry.path, store.paths.root, policy)
+        ended = find_run(store, run_id)
+        if ended.status == "CANCELLED" and any(signal in (ended.reason or "") for signal in ("Ctrl-C", "SIGTERM")):
+            warn("Stopped, and nothing is selected. What was finished will be reused.")
+            raise KeyboardInterrupt
+        if ended.reason:
+            warn(f"{entry.name} did not finish. {ended.reason}")
+        return run_id
 
     return Runner(check, run)

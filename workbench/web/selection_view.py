@@ -5,7 +5,7 @@ from collections.abc import Collection
 from dataclasses import dataclass
 from itertools import groupby
 
-from workbench.analysis.figures import exact_figure
+from workbench.analysis.figures import exact_figure, marks_of
 from workbench.analysis.selection.wording import goal_text, outcome_word, role_word
 from workbench.records.gates import Decision
 from workbench.records.metrics import Metric
@@ -16,7 +16,7 @@ from workbench.web.charts import Figure
 from workbench.web.trade_off import overall_state, trade_off_plot
 
 _WARNINGS = ("raw_numbers", "uncorrected")
-_MOST_TICKS = 4
+_TICK_GAP = 22
 
 
 @dataclass(frozen=True)
@@ -24,7 +24,8 @@ class Scale:
     """An axis that several bars share. Positions are in percent of its width."""
 
     axis: Axis
-    ticks: list[tuple[float, str]]
+    ticks: list[tuple[float, str, bool]]
+    """Each with its label, and whether it is the threshold."""
 
 
 @dataclass(frozen=True)
@@ -64,6 +65,8 @@ class SelectionView:
     lead_scale: Scale | None
     warnings: list[Note]
     notes: list[Note]
+    open_ended: bool
+    """Whether some objective lacks a bound, which a plot's whiskers cannot show."""
     interactive: bool
 
 
@@ -82,12 +85,13 @@ def selection_view(
     columns = [Column(each[0], _scale(each), sum(one.state == State.PASS for one in each)) for each in by_rule]
     plotted = [each.decision for each in _plotted(columns, against)]
     reading = _lead_reading(selection)
+    objectives = [each.objective for each in selection.candidates if each.objective]
     return SelectionView(
         selection=selection,
         outcome=outcome_word(selection),
         goal=goal_text(selection.objective, selection.unit),
         columns=columns,
-        objective_scale=_scale([each.objective for each in selection.candidates if each.objective]),
+        objective_scale=_scale(objectives),
         groups=[
             list(group) for _, group in groupby(rows, lambda row: (row.candidate.evaluated, row.candidate.qualifies))
         ],
@@ -99,6 +103,7 @@ def selection_view(
         lead_scale=_scale([reading], signed=True) if reading else None,
         warnings=[note for note in selection.notes if note.kind in _WARNINGS],
         notes=[note for note in selection.notes if note.kind not in _WARNINGS],
+        open_ended=any(None in (each.interval.lower, each.interval.upper) for each in objectives),
         interactive=against is not None,
     )
 
@@ -120,15 +125,28 @@ def _scale(metrics: Collection[Metric], *, signed: bool = False) -> Scale:
     axis = axis_of(metrics, signed=signed)
     if not metrics:
         return Scale(axis, [])
+    if signed:
+        # Both sides of zero stay in view, however clear the lead.
+        axis = Axis(min(axis.low, -axis.high / 3), max(axis.high, -axis.low / 3))
     first = drawable(next(iter(metrics)))
-    step = _round_step((axis.high - axis.low) / _MOST_TICKS, whole=first.unit == "count")
-    values = [index * step for index in range(math.ceil(axis.low / step), math.floor(axis.high / step) + 1)]
-    ticks = [(axis.percent(value), exact_figure(float(f"{value:.12g}"), first.unit, signed=signed)) for value in values]
+    marks = marks_of(first, signed=signed)
+    plain = [
+        value
+        for value in _round_values(axis, 3 if first.unit in ("ms", "tokens") else 4, whole=first.unit == "count")
+        if all(abs(axis.percent(value) - axis.percent(mark)) > _TICK_GAP for mark in marks)
+    ]
+    ticks = [
+        (axis.percent(each), exact_figure(each, first.unit, signed=signed), each in marks) for each in marks + plain
+    ]
     return Scale(axis, ticks)
 
 
-def _round_step(least: float, *, whole: bool) -> float:
-    """1, 2 or 5 times a power of ten."""
-    power = 10.0 ** math.floor(math.log10(least))
-    step = next(factor * power for factor in (1, 2, 5, 10) if factor * power >= least * (1 - 1e-9))
-    return max(step, 1) if whole else step
+def _round_values(axis: Axis, most: int, *, whole: bool) -> list[float]:
+    """The multiples on the axis of the finest round step that has no more than so many."""
+    power = 10.0 ** math.floor(math.log10((axis.high - axis.low) / 10))
+    for factor in (1, 2, 5, 10, 20, 50, 100):
+        step = max(factor * power, 1) if whole else factor * power
+        multiples = range(math.ceil(axis.low / step), math.floor(axis.high / step) + 1)
+        if len(multiples) <= most:
+            break
+    return [float(f"{index * step:.12g}") for index in multiples]

@@ -1,23 +1,20 @@
 """What does meeting a requirement cost? Each candidate's objective against one rule, both with their intervals."""
 
 from dataclasses import dataclass
+from itertools import pairwise
 
 from workbench.analysis.selection.wording import role_word
 from workbench.analysis.sentences import STATE_WORDS, requirement_text
 from workbench.records.gates import Decision
-from workbench.records.metrics import Metric
+from workbench.records.metrics import Metric, Unit
 from workbench.records.policy import State
 from workbench.records.selection import Candidate, Selection
 from workbench.web import charts
 from workbench.web.bars import Axis, axis_of, drawable, passing_side
 from workbench.web.charts import Figure
+from workbench.web.point_labels import Spot, place_labels
 
-# Labels are kept apart on a plot of about this many pixels, the smallest at which it is drawn.
-_WIDTH, _HEIGHT = 560, 300
-_LETTER, _LINE, _CLEARANCE = 6.6, 15, 5
 _LONGEST_NAME = 26
-
-Box = tuple[float, float, float, float]
 
 
 @dataclass(frozen=True)
@@ -45,26 +42,26 @@ def trade_off_plot(selection: Selection, rule_id: str) -> Figure:
     across, up = axis_of(decision for _, decision in decided), axis_of(each.objective for each in points)
     better = "lower" if objective.minimizes else "higher"
     measured = f"{rule.metric}, failed cases" if rule.kind == "observed_count" else rule.metric
+    best = _frontier(points, drawn, objective.minimizes)
     shapes, region_label = _region(rule, across)
     return charts.figure(
-        [_frontier_line(points, drawn, objective.minimizes), *_markers(points)],
-        xaxis=charts.axis(drawn.unit, range=[across.low, across.high], title=_title(measured), showline=True),
-        yaxis=charts.axis(
-            selection.unit, range=[up.low, up.high], title=_title(f"{objective.metric} ({better} is better)")
-        ),
+        [_frontier_line(best), *_markers(points)],
+        xaxis=_axis(drawn.unit, across, measured),
+        yaxis=_axis(selection.unit, up, f"{objective.metric} ({better} is better)"),
         shapes=shapes,
-        annotations=[*region_label, *_names(points, across, up)],
+        annotations=[*region_label, *_names(points, best, across, up)],
         margin={"l": 8, "r": 12, "t": 22, "b": 8},
         uirevision=f"{selection.digest}{rule_id}",
     )
 
 
-def frontier(points: list[tuple[float, float]]) -> list[int]:
-    """The indices of the points that no other beats on both counts, where lower is better, from left to right."""
-    best: list[int] = []
-    for index in sorted(range(len(points)), key=points.__getitem__):
-        if not best or points[index][1] < points[best[-1]][1]:
-            best.append(index)
+def _frontier(points: list[_Point], rule: Metric, minimizes: bool) -> list[_Point]:
+    """The points that no other beats on both counts, from the best on the requirement to the best on the objective."""
+    across, up = -1 if getattr(rule, "direction", None) == "min" else 1, 1 if minimizes else -1
+    best: list[_Point] = []
+    for point in sorted(points, key=lambda each: (across * each.x, up * each.y)):
+        if not best or up * point.y < up * best[-1].y:
+            best.append(point)
     return best
 
 
@@ -75,8 +72,10 @@ def _point(candidate: Candidate, decision: Decision) -> _Point | None:
     return _Point(candidate, decision, requirement, objective, requirement.estimate, objective.estimate)
 
 
-def _title(text: str) -> Figure:
-    return {"text": charts.label(text), "font": {"size": 12}, "standoff": 10}
+def _axis(unit: Unit, zoom: Axis, title: str) -> Figure:
+    cents = {"tickformat": "$,.2f"} if unit == "usd" and 0.1 <= zoom.high - zoom.low < 8 else {}
+    heading = {"text": charts.label(title), "font": {"size": 12}, "standoff": 10}
+    return charts.axis(unit, range=[zoom.low, zoom.high], title=heading, showline=True, ticklabelstandoff=4, **cents)
 
 
 def _region(rule: Decision, across: Axis) -> tuple[list[Figure], list[Figure]]:
@@ -86,9 +85,17 @@ def _region(rule: Decision, across: Axis) -> tuple[list[Figure], list[Figure]]:
         return [], []
     floor = side[1] == across.high
     threshold = side[0] if floor else side[1]
-    tall = {"yref": "paper", "y0": 0, "y1": 1, "layer": "below"}
+    tall = {"yref": "paper", "y0": 0, "y1": 1}
     shapes = [
-        {"type": "rect", "x0": side[0], "x1": side[1], "fillcolor": "var(--passing)", "line": {"width": 0}, **tall},
+        {
+            "type": "rect",
+            "x0": side[0],
+            "x1": side[1],
+            "fillcolor": "var(--passing)",
+            "line": {"width": 0},
+            "layer": "below",
+            **tall,
+        },
         {"type": "line", "x0": threshold, "x1": threshold, "line": {"color": "var(--ink)", "width": 1.25}, **tall},
     ]
     text = charts.label(requirement_text(rule))
@@ -96,11 +103,7 @@ def _region(rule: Decision, across: Axis) -> tuple[list[Figure], list[Figure]]:
     return shapes, [{"x": threshold, "text": text, "font": {"color": "var(--ink)", "size": 12}, **above}]
 
 
-def _frontier_line(points: list[_Point], rule: Metric, minimizes: bool) -> Figure:
-    across = -1 if getattr(rule, "direction", None) == "min" else 1
-    best = [
-        points[index] for index in frontier([(across * each.x, each.y if minimizes else -each.y) for each in points])
-    ]
+def _frontier_line(best: list[_Point]) -> Figure:
     return {
         "name": "frontier",
         "x": [each.x for each in best],
@@ -150,45 +153,31 @@ def _hover(point: _Point) -> str:
     )
 
 
-def _names(points: list[_Point], across: Axis, up: Axis) -> list[Figure]:
-    """Each name goes in the first corner of its point that is free. One with no room is left to the hover."""
-    pixels = [(across.percent(each.x) * _WIDTH / 100, up.percent(each.y) * _HEIGHT / 100) for each in points]
-    taken: list[Box] = [(x - 4, y - 4, x + 4, y + 4) for x, y in pixels]
-    labels = []
-    for point, (x, y) in zip(points, pixels, strict=True):
-        width = min(len(point.candidate.name), _LONGEST_NAME) * _LETTER
-        corners = [(right, rise) for rise in (1, -1, 2, -2) for right in (True, False)]
-        free = next((corner for corner in corners if _fits(_box(x, y, width, *corner), taken)), None)
-        if free:
-            taken.append(_box(x, y, width, *free))
-            labels.append(_name(point, *free))
-    return labels
+def _names(points: list[_Point], best: list[_Point], across: Axis, up: Axis) -> list[Figure]:
+    def spot(x: float, y: float) -> Spot:
+        return across.percent(x), up.percent(y)
+
+    def ends(metric: Metric, middle: float) -> list[float]:
+        return [middle if end is None else end for end in (metric.interval.lower, metric.interval.upper)]
+
+    lines = [(spot(first.x, first.y), spot(second.x, second.y)) for first, second in pairwise(best)]
+    for each in points:
+        (left, right), (bottom, top) = ends(each.requirement, each.x), ends(each.objective, each.y)
+        lines += [(spot(left, each.y), spot(right, each.y)), (spot(each.x, bottom), spot(each.x, top))]
+    lengths = [min(len(each.candidate.name), _LONGEST_NAME) for each in points]
+    shifts = place_labels([spot(each.x, each.y) for each in points], lengths, lines)
+    return [_name(point, *shift) for point, shift in zip(points, shifts, strict=True) if shift]
 
 
-def _middle(rise: int) -> float:
-    """How far above its point a label's middle is, `rise` lines up or down."""
-    return (_CLEARANCE + (abs(rise) - 0.5) * _LINE) * (1 if rise > 0 else -1)
-
-
-def _box(x: float, y: float, width: float, right: bool, rise: int) -> Box:
-    left = x + _CLEARANCE if right else x - _CLEARANCE - width
-    return left, y + _middle(rise) - _LINE / 2, left + width, y + _middle(rise) + _LINE / 2
-
-
-def _fits(box: Box, taken: list[Box]) -> bool:
-    inside = box[0] >= 0 and box[1] >= 0 and box[2] <= _WIDTH and box[3] <= _HEIGHT
-    return inside and not any(box[0] < o[2] and o[0] < box[2] and box[1] < o[3] and o[1] < box[3] for o in taken)
-
-
-def _name(point: _Point, right: bool, rise: int) -> Figure:
+def _name(point: _Point, right: float, up: float) -> Figure:
     text = charts.label(point.candidate.name, _LONGEST_NAME)
     return {
         "x": point.x,
         "y": point.y,
         "text": f"<b>{text}</b>" if point.candidate.rank == 1 else text,
-        "xanchor": "left" if right else "right",
-        "xshift": _CLEARANCE if right else -_CLEARANCE,
-        "yshift": _middle(rise),
+        "xanchor": "left" if right > 0 else "right",
+        "xshift": right,
+        "yshift": up,
         "showarrow": False,
         "font": {"size": 12, "color": "var(--ink)" if point.candidate.qualifies else "var(--ink-soft)"},
     }

@@ -1,7 +1,6 @@
 """What makes a selection meaningless, found from the policy and the runs' headers alone."""
 
-import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from difflib import get_close_matches
 
 from msgspec.structs import replace
@@ -13,6 +12,8 @@ from workbench.records.metrics import MetricSpec
 from workbench.records.policy import Policy
 from workbench.records.runs import Run
 from workbench.records.selection import MAX_CANDIDATES, MAX_NAME_LENGTH, Objective
+
+_LARGEST_LIMIT = 1e15
 
 
 def is_complete(run: Run) -> bool:
@@ -41,8 +42,8 @@ def check_names(names: Sequence[str]) -> None:
         raise UsageError(f"Give every candidate a name of 1 to {MAX_NAME_LENGTH} characters.")
 
 
-def check_runs(runs: Mapping[str, Run], policy: Policy, objective: Objective) -> None:
-    """Runs by candidate name. One that is still to be made may stand here as its planned header."""
+def check_runs(runs: Mapping[str, Run], policy: Policy, objective: Objective, unsettled: Collection[str] = ()) -> None:
+    """Runs by candidate name. A planned header may stand for one, with the metrics that it cannot know `unsettled`."""
     names_of_runs: dict[str, str] = {}
     for name, run in runs.items():
         if (earlier := names_of_runs.setdefault(run.run_id, name)) != name:
@@ -57,9 +58,11 @@ def check_runs(runs: Mapping[str, Run], policy: Policy, objective: Objective) ->
     if not complete:
         return
     for rule in policy.rules:
-        _check_metric(complete, rule.metric, f'Rule "{rule.id}"')
-    _check_metric(complete, objective.metric, "The objective")
-    objective_spec(next(iter(complete.values())), objective)
+        if rule.metric not in unsettled:
+            _check_metric(complete, rule.metric, f'Rule "{rule.id}"')
+    if objective.metric not in unsettled:
+        _check_metric(complete, objective.metric, "The objective")
+        objective_spec(next(iter(complete.values())), objective)
 
 
 def objective_spec(run: Run, objective: Objective) -> MetricSpec:
@@ -83,9 +86,13 @@ def _check_limits(spec: MetricSpec, objective: Objective) -> None:
     cap, limits = objective.cap, objective.range
     if cap is not None and limits is not None:
         raise UsageError("The objective has both a cap and a range. Keep one.")
-    if cap is not None and not (math.isfinite(cap) and (cap > 0 or spec.unit == "score")):
+    if not all(abs(each) <= _LARGEST_LIMIT for each in (cap or 0, *(limits or ()))):
+        raise UsageError(
+            f"The objective's cap or range is beyond {_LARGEST_LIMIT:g}. Write one that a case could reach."
+        )
+    if cap is not None and cap <= 0 and spec.unit != "score":
         raise UsageError(f"The objective's cap is {cap:g}. Write the most that one case may count for, above 0.")
-    if limits is not None and not (math.isfinite(limits[1] - limits[0]) and limits[0] < limits[1]):
+    if limits is not None and limits[0] >= limits[1]:
         raise UsageError("The objective's range must be [LOW, HIGH], with LOW below HIGH.")
     for key, given in (("cap", cap), ("range", limits)):
         if given is not None and key not in limits_taken(spec):

@@ -99,20 +99,23 @@ def _remedy(decision: Decision, larger: CaseBounds, smaller: CaseBounds, held: S
 def _sentences(lead: Lead, contest: Contest, objective: Objective) -> tuple[str, ...]:
     decision, winner, runner_up = lead.decision, contest.winner, contest.runner_up
     name = objective_name(objective, contest.winner_cases.spec)
-    size = estimate_text(decision, signed=True)
     if lead.tie:
         found = [f"{winner} and {runner_up} tie on {name}, so the name that sorts first was taken."]
     elif decision.estimate is None:
         found = [f"No case has a value of {name} for both {winner} and {runner_up}."]
-    elif lead.basis == "paired":
-        found = [f"Case by case, the lead of {winner} over {runner_up} on {name} averages {size}."]
     else:
-        found = [f"The lead of {winner} over {runner_up} on {name} is {size}; it counts if their intervals are apart."]
+        size = estimate_text(decision, signed=True).lstrip("+−")
+        way = "lower" if (decision.estimate >= 0) == objective.minimizes else "higher"
+        gap = f"{name} is {size} {way} for {winner} than for {runner_up}"
+        apart = f"The {gap}. That counts as a lead only if their own intervals do not overlap."
+        found = [f"Paired case by case, {gap} on average." if lead.basis == "paired" else apart]
     if lead.typical and not decision.approximate:
         found.append(
             "With no limit on one case's value, the mean is ranked but no lead in it can be established: "
             "one rare, huge value that these cases missed could reverse it."
         )
+    elif decision.reasons == ("interval_overlaps_zero",):
+        found.append(f"The interval, {interval_text(decision, signed=True)}, includes zero: either could be ahead.")
     elif not lead.tie:
         found.append(reason_text(decision))
     if decision.approximate:

@@ -81,8 +81,10 @@ def answer(candidates: Sequence[Candidate], ranked: Sequence[str], lead: Lead | 
         how = ", by an approximate method" if lead.decision.approximate else ""
         text = f"{ranked[0]} is selected, and its lead over {ranked[1]} on {name} is established{how}."
     else:
-        why = f"it ties with {ranked[1]} on {name}: no lead is" if lead.tie else f"its lead on {name} is not"
-        text = f"{ranked[0]} is selected, but {why} established, so {ranked[1]} is as defensible."
+        why = f"its lead over {ranked[1]} on {name} is not established"
+        if lead.tie:
+            why = f"it ties with {ranked[1]} on {name} and no lead is established"
+        text = f"{ranked[0]} is selected, but {why}, so the runner-up is as defensible."
     if absent:
         runs = "run" if len(absent) == 1 else "runs"
         text += f" The choice was made without {listed(absent)}, whose {runs} did not complete."
@@ -128,7 +130,7 @@ def _not_ranked(candidate: Candidate, winner: Candidate | None, objective: Objec
         (State.INSUFFICIENT_EVIDENCE, "has not established {}"),
         (State.MANUAL_REVIEW, "needs manual review of {}"),
     ):
-        if rules := [each.rule_id for each in candidate.decisions if each.state == state]:
+        if rules := [f'"{each.rule_id}"' for each in candidate.decisions if each.state == state]:
             phrases.append(phrase.format(listed(rules)))
     text = f"Not ranked: it {', and '.join(phrases)}."
     own, best = candidate.objective, winner and winner.objective
@@ -146,7 +148,7 @@ def raw_numbers_note(pick: Candidate, objective: Objective) -> Note:
         f"is {estimate_text(pick.objective)}. That is unsafe: "
     )
     if doubts := [_doubt(each) for each in pick.decisions if each.state != State.PASS]:
-        return Note("raw_numbers", f"{opening}{listed(doubts)}.", pick.name)
+        return Note("raw_numbers", f"{opening}{'; '.join(doubts)}.", pick.name)
     if pick.objective.n_missing:
         reason = f"that figure leaves out {counted(pick.objective.n_missing, 'missing case')}, which may be its worst."
     else:
@@ -156,17 +158,17 @@ def raw_numbers_note(pick: Candidate, objective: Objective) -> Note:
 
 def _doubt(decision: Decision) -> str:
     if decision.reasons != ("interval_overlaps_threshold",) or decision.threshold is None:
-        return f"{decision.rule_id} is not established"
+        return f'"{decision.rule_id}" is not established'
     lower, upper = bound_texts(decision)
     mark = exact_figure(decision.threshold, decision.unit)
     if decision.direction == "min":
-        return f"its true {decision.metric} could be as low as {lower}, under the floor of {mark}"
-    return f"its true {decision.metric} could be as high as {upper}, over the ceiling of {mark}"
+        return f"{decision.metric} could really be as low as {lower}, under the floor of {mark}"
+    return f"{decision.metric} could really be as high as {upper}, over the ceiling of {mark}"
 
 
 def uncorrected_note(pick: str, policy: Policy, count: int) -> Note:
     tail = (1 - policy.confidence_level) / 2
-    risk = f"up to {level_text(count * tail)}" if count * tail < 0.99 else "near certainty"
+    risk = f"as much as {level_text(count * tail)}" if count * tail < 0.99 else "near certainty"
     text = (
         f"Uncorrected {level_text(policy.confidence_level)} intervals would have picked {pick}. That is unsafe: each "
         f"of {count} candidates gets its own chance to pass by luck, which raises the risk that a rule-breaker "
