@@ -16,22 +16,29 @@ if TYPE_CHECKING:
 @click.command("gate")
 @click.argument("name", metavar="RUN")
 @policy_option
+@click.option("--selection", metavar="ID", help="Decide under the policy of this saved selection.")
 @config_option
 @json_option
 @summary_option
-def command(name: str, policy_file: Path | None, config: Path | None, as_json: bool, summary: str | None) -> None:
+def command(
+    name: str, policy_file: Path | None, selection: str | None, config: Path | None, as_json: bool, summary: str | None
+) -> None:
     """Decide a stored run under a policy, without calling the system or a judge.
 
     The result is kept as the run's newest gate, and sets the exit code.
     """
     from workbench.actions.gating import gate_run, policy_for
     from workbench.actions.opening import open_store
+    from workbench.store.bundles import find_selection
     from workbench.store.runs import find_run
 
     refuse_two_formats(as_json, summary)
+    if selection and policy_file:
+        raise click.UsageError("--policy and --selection each name a policy. Give one of them.")
     with open_store(config) as store:
         run = find_run(store, name)
-        gate = gate_run(store, run, policy_for(store, policy_file, run))
+        saved = find_selection(store.paths, selection).selection if selection else None
+        gate = gate_run(store, run, saved.policy if saved else policy_for(store, policy_file, run))
     if run.status == "RUNNING":
         warn("The run has not ended, so it is decided as a partial run and this gate is not kept.")
     if as_json:

@@ -21,7 +21,7 @@ def digest(domain: str, value: object) -> str:
 
 
 def short_digest(full: str) -> str:
-    return full.removeprefix("sha256:")[:12]
+    return full.rpartition(":")[2][:12]
 
 
 def new_run_id() -> str:
