@@ -95,6 +95,8 @@ class Terminal(Observer):
 def _reuse_text(run: Run) -> str:
     cache = run.cache
     text = f"Answers: {cache.execution_misses:,} new, {cache.execution_hits:,} reused."
+    if cache.retrieval_hits or cache.retrieval_misses:
+        text += f" Retrievals: {cache.retrieval_misses:,} new, {cache.retrieval_hits:,} reused."
     if cache.judgment_hits or cache.judgment_misses:
         text += f" Judges' verdicts: {cache.judgment_misses:,} new, {cache.judgment_hits:,} reused."
     return text

@@ -34,7 +34,7 @@ class Executions:
         meter: Meter | None,
         faults: Faults,
     ) -> None:
-        self.hits = self.misses = 0
+        self.hits = self.misses = self.retrieval_hits = self.retrieval_misses = 0
         self.unstarted = len(cases) * repeats
         self.reusable, self.workers = reusable, workers
         self._store, self._target, self._cases, self._repeats, self._faults = store, target, cases, repeats, faults

@@ -5,6 +5,7 @@ import threading
 from asyncio import AbstractEventLoop
 from collections.abc import Callable, Sequence
 from datetime import UTC, datetime
+from functools import partial
 
 from msgspec.structs import replace
 
@@ -15,6 +16,7 @@ from workbench.engine.faults import Faults
 from workbench.engine.measuring import Judgments
 from workbench.engine.plan import Plan
 from workbench.engine.reuse import Reusable
+from workbench.engine.staging import StagedExecutions
 from workbench.engine.workers import Workers
 from workbench.project.config import Budget
 from workbench.records.cases import Observation
@@ -30,7 +32,7 @@ _BATCH = 4096
 class Runner:
     def __init__(self, store: Store, plan: Plan, *, reuse: bool = True, loop: AbstractEventLoop | None = None) -> None:
         """Coroutines run on `loop`, which another thread is running, or else on one of ours."""
-        self._store, self._run = store, plan.run
+        self._store, self._run, self._settings = store, plan.run, plan.target.settings
         self._cancelled: str | None = None
         self._wake = threading.Event()
         self._awaiter = Awaiter(loop)
@@ -40,7 +42,8 @@ class Runner:
         # Equal files in two folders may still act differently, so one folder's results do not serve another's.
         folder = os.path.relpath(root, store.paths.root) if root.drive == store.paths.root.drive else str(root)
         identity = digest("system", [plan.run.system.digest, plan.target.footprint and folder])
-        self._executions = Executions(
+        stages = plan.target.stages
+        self._executions = (partial(StagedExecutions, stages) if stages else Executions)(
             store,
             plan.target,
             cases,
@@ -64,11 +67,15 @@ class Runner:
     def header(self) -> Run:
         """The run as it stands."""
         executions, judgments = self._executions, self._judgments
+        code = executions.reusable.digest()
+        counts = executions.hits, executions.misses, judgments.hits, judgments.misses
         return replace(
             self._run,
-            system=replace(self._run.system, digest=executions.reusable.digest()),
+            system=replace(
+                self._run.system, digest=digest("system", [code, self._settings]) if self._settings else code
+            ),
             evaluators=judgments.evaluators(),
-            cache=CacheCounts(executions.hits, executions.misses, judgments.hits, judgments.misses),
+            cache=CacheCounts(*counts, executions.retrieval_hits, executions.retrieval_misses),
         )
 
     def needs_no_call(self) -> bool:

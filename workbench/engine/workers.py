@@ -57,7 +57,7 @@ class Workers:
     def __init__(self, size: int, awaiter: Awaiter, wake: threading.Event) -> None:
         """`wake` is set whenever all that was submitted is done."""
         self.outstanding = 0
-        self._size, self._awaiter, self._wake = size, awaiter, wake
+        self.size, self._awaiter, self._wake = size, awaiter, wake
         self._queue: SimpleQueue[Job | None] = SimpleQueue()
         self._done: deque[Job] = deque()
         self._deadlines: dict[Job, float] = {}
@@ -91,7 +91,7 @@ class Workers:
             self._queue.put(None)
 
     def _staff(self) -> None:
-        while self._threads < min(self._size, self.outstanding) and not self._closed.is_set():
+        while self._threads < min(self.size, self.outstanding) and not self._closed.is_set():
             self._threads += 1
             threading.Thread(target=self._work, name="oloproof-worker", daemon=True).start()
 

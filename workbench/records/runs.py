@@ -39,6 +39,8 @@ class CacheCounts(Struct, frozen=True):
     execution_misses: int = 0
     judgment_hits: int = 0
     judgment_misses: int = 0
+    retrieval_hits: int = 0
+    retrieval_misses: int = 0
 
 
 class Provenance(Struct, frozen=True, omit_defaults=True):

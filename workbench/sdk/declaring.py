@@ -28,6 +28,28 @@ def system(function: Function | None = None, /, **settings: Any) -> Function | C
     return _declaring(settings) if function is None else _declaring(settings)(function)
 
 
+def rag_system(
+    *,
+    name: str | None = None,
+    version: str | None = None,
+    config: Mapping[str, Any] | None = None,
+    depth: int | None = None,
+    top_k: int | None = None,
+    token_budget: int | None = None,
+    index_version: str | None = None,
+    citations_path: str | None = None,
+) -> Callable[[Function], Function]:
+    """Mark a class with `retrieve` and `generate` as a staged system. A project file's settings win."""
+    stages = {
+        "depth": depth,
+        "top_k": top_k,
+        "token_budget": token_budget,
+        "index_version": index_version,
+        "citations_path": citations_path,
+    }
+    return _declaring({"name": name, "version": version and str(version), "config": config, "rag": stages})
+
+
 def evaluator(
     *,
     criterion: str | None = None,

@@ -158,6 +158,8 @@ def _request(system: Any, dataset: Any, evaluators: Sequence[Any], policy: Any, 
 def _system(system: Any) -> Any:
     if isinstance(system, Mapping):
         return dict(system)
+    if "rag" in (declared := getattr(system, DECLARED, {})):
+        return {"name": _name(system), **declared, "rag": {"object": system}}
     # The published engine's decorator, where that is the `oloproof` that the script imported.
     published = getattr(system, "__oloproof_system__", None)
     theirs = {key: value for key in ("name", "version", "timeout_s") if (value := getattr(published, key, None))}

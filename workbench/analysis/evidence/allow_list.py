@@ -91,7 +91,9 @@ _FIELDS: dict[type, dict[str, _Release]] = {
     | _always("criterion type value_type score_range judge errors_fail"),
     Provenance: {"source_digest": _keyed, "source_file": _with("system_config"), "source_tool": _with("system_config")}
     | _always("workbench_version git_commit git_clean"),
-    CacheCounts: _always("execution_hits execution_misses judgment_hits judgment_misses"),
+    CacheCounts: _always(
+        "execution_hits execution_misses judgment_hits judgment_misses retrieval_hits retrieval_misses"
+    ),
     MetricSpec: _always("id type criteria source range cap quantile"),
     Interval: _always("lower upper"),
     Metric: _METRIC,

@@ -13,14 +13,13 @@ _PHRASES = {
     ("context_truncated", "true"): "the context was cut to fit",
     ("context_truncated", "false"): "the context was not cut",
     ("relevant_position", "not_retrieved"): "no relevant passage was retrieved",
-    ("relevant_position", "below_top_k"): "the relevant passage ranked below top_k",
+    ("relevant_position", "beyond_top_k"): "the relevant passage ranked below top_k",
     ("relevant_position", "top_k"): "the relevant passage ranked within top_k",
     ("relevant_position", "retrieved"): "a relevant passage was retrieved",
     ("repeated_action", "true"): "the agent repeated a call",
     ("repeated_action", "false"): "the agent repeated no call",
     ("trajectory_truncated", "true"): "the trajectory was cut short",
     ("trajectory_truncated", "false"): "the trajectory ran to its end",
-    ("first_tool", "none"): "the agent called no tool",
 }
 _TEMPLATES = {
     INPUT_WORD: "the input has the word “{}”",
@@ -32,10 +31,9 @@ _SYMPTOM = "the effort spent may be a sign of harder cases, or of the system goi
 _IDEAS: dict[tuple[str, str] | str, str] = {
     ("context_truncated", "true"): "what the answer needs may be lost to the token budget",
     ("relevant_position", "not_retrieved"): "the index or the query may be missing the documents that they need",
-    ("relevant_position", "below_top_k"): "a larger top_k or a reranker may help",
+    ("relevant_position", "beyond_top_k"): "a larger top_k or a reranker may help",
     ("repeated_action", "true"): "the agent may be getting stuck in a loop",
     ("trajectory_truncated", "true"): "the step limit may stop the agent before it finishes",
-    ("first_tool", "none"): "the agent may be answering without a tool that it needs",
     "tool_called": "that tool, or the agent's use of it, may be worth a look",
     "first_tool": "the agent may be starting down the wrong path",
     INPUT_WORD: "the word may mark a kind of request that the system handles badly",

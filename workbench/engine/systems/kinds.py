@@ -10,6 +10,7 @@ from msgspec import Struct
 from workbench.engine.loading import Loader
 from workbench.engine.systems.function import function_target
 from workbench.engine.systems.http import http_target
+from workbench.engine.systems.rag import rag_target
 from workbench.engine.systems.recorded import recorded_target
 from workbench.engine.systems.target import Target
 from workbench.engine.watching import is_users
@@ -21,11 +22,12 @@ from workbench.records.runs import System
 KINDS: dict[str, Callable[[Section, Loader | None], Target]] = {
     "callable": function_target,
     "http": http_target,
+    "rag": rag_target,
     "recorded": recorded_target,
 }
 """By the key that selects each. With no loader the project is only being checked, and no user's code may run."""
 
-_LACKING = ("rag", "held", "per_step", "environment", "simulated_user")
+_LACKING = ("held", "per_step", "environment", "simulated_user")
 
 
 class _Shared(Struct):
@@ -48,7 +50,7 @@ def build_system(section: Section, loader: Loader | None) -> tuple[System, Targe
     states = {name: loader.world.state("file", name) for name in files} if loader else {}
     version = shared.version or target.version
     identity = digest("system", [shared.name, version, shared.config, kinds[0], target.identity, states])
-    return System(shared.name, version, shared.config, identity), replace(
+    return System(shared.name, version, shared.config | target.settings, identity), replace(
         target, records=(*shared.records, *target.records), timeout_s=shared.timeout_s or target.timeout_s
     )
 

@@ -1,10 +1,11 @@
 """What the engine needs of a system, whatever its kind."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from operator import attrgetter
 
 from workbench.engine.footprint import Footprint
+from workbench.engine.systems.stages import Stages
 from workbench.records.cases import Case
 from workbench.records.jsontext import Json
 
@@ -27,3 +28,7 @@ class Target:
     live: bool = True
     """False for a replay, which has no latency, costs nothing and is not cached."""
     reports_usage: bool = True
+    stages: Stages | None = None
+    """Of a system that is called a stage at a time, in place of `call`."""
+    settings: dict[str, Json] = field(default_factory=dict)
+    """Shown with its config and part of its digest, but not of the identity under which results are cached."""
