@@ -69,8 +69,8 @@ class EventStream(Observer):
             events.append(_Executed(*head, each.status, each.cached, each.latency_ms))
             for name, measurement in each.measurements.items():
                 value = measurement.value
-                verdict = (value, None) if isinstance(value, bool) else (None, value)
-                events.append(_Judged(*head, name, measurement.status, *verdict, measurement.cached))
+                passed, score = (value, None) if isinstance(value, bool) else (None, value)
+                events.append(_Judged(*head, name, measurement.status, passed, score, measurement.cached))
                 if value is not None:
                     self._observed[name] += 1
                     self._sums[name] += value

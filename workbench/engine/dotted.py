@@ -7,7 +7,11 @@ ABSENT: Json = object()
 
 def value_at(value: Json, path: str | None) -> Json:
     """The part of the value at the path, or ABSENT. No path means the whole value."""
-    for step in path.split(".") if path else ():
+    if not path:
+        return value
+    if type(value) is dict and "." not in path:
+        return value.get(path, ABSENT)
+    for step in path.split("."):
         if isinstance(value, dict):
             value = value.get(step, ABSENT)
         elif isinstance(value, list) and step.isdecimal() and int(step) < len(value):

@@ -138,8 +138,13 @@ def _inside(root: Path) -> Iterator[None]:
             yield
     finally:
         # The next project in this process may have modules of the same names.
-        for name in set(sys.modules) - loaded_before:
-            file = vars(sys.modules[name]).get("__file__") if inspect.ismodule(sys.modules[name]) else None
-            if file and is_users(file, root):
-                del sys.modules[name]
+        for name in [name for name in set(sys.modules) - loaded_before if _is_users_module(name, root)]:
+            del sys.modules[name]
         sys.path[:] = path_before
+
+
+def _is_users_module(name: str, root: Path) -> bool:
+    # Not by attribute, which would wake a lazy module. A folder without __init__.py has a path and no file.
+    members = vars(sys.modules[name]) if inspect.ismodule(sys.modules[name]) else {}
+    places = [members["__file__"]] if members.get("__file__") else getattr(members.get("__path__"), "_path", ())
+    return any(Path(place).is_absolute() and is_users(place, root) for place in places)

@@ -11,6 +11,7 @@ import msgspec
 from workbench.records.jsontext import MAX_DEPTH, Json, storable
 
 _LARGEST_INTEGER = 10**300
+_PLAIN_TYPES: tuple[tuple[Any, Any], ...] = ((int, int), (float, float), (Mapping, dict), (list | tuple, list))
 
 
 class NotJsonError(ValueError):
@@ -68,7 +69,7 @@ def _unwrapped(value: Any) -> object:
         return value.value
     if isinstance(value, str):
         return str.__str__(value)
-    for kinds, plain in ((int, int), (float, float), (Mapping, dict), (list | tuple, list)):
+    for kinds, plain in _PLAIN_TYPES:
         if isinstance(value, kinds):
             return plain(value)
     if isinstance(value, msgspec.Struct):

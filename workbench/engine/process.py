@@ -61,6 +61,7 @@ def leave(exit_code: int) -> NoReturn:
     # A thread that is printing while the interpreter shuts down can abort it, with another exit code.
     if any(worker.is_alive() for worker in workers):
         os._exit(exit_code)
+    gc.freeze()
     timer = threading.Timer(_EXIT_GRACE_S, os._exit, [exit_code])
     timer.daemon = True
     timer.start()

@@ -19,8 +19,10 @@ if TYPE_CHECKING:
     import httpx
 
 MAX_RESPONSE_BYTES = 32 * 1024 * 1024
-_LOOPBACK = ("127.0.0.1", "localhost", "::1")
+LOOPBACK = ("127.0.0.1", "localhost", "::1")
 _REFUSALS_BEFORE_GIVING_UP = 32
+
+_loading_certificates = threading.Lock()
 
 
 def is_address(url: str) -> bool:
@@ -72,11 +74,12 @@ class JsonEndpoint:
         import httpx
 
         if not hasattr(self._clients, "client"):
+            local = self._parts.hostname in LOOPBACK
+            with _loading_certificates:
+                # Plain HTTP to this machine involves no certificate, and loading them is slow.
+                verify = not (local and self._parts.scheme == "http") and _certificates()
             self._clients.client = httpx.Client(
-                headers=self._headers,
-                timeout=self._timeout_s,
-                trust_env=self._parts.hostname not in _LOOPBACK,
-                verify=_certificates(),
+                headers=self._headers, timeout=self._timeout_s, trust_env=not local, verify=verify
             )
         client: httpx.Client = self._clients.client
         return client

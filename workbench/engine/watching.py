@@ -30,6 +30,8 @@ def is_users(path: str, root: Path) -> bool:
     """Whether an absolute path is the user's, and not Python's, a library's, the machine's or ours."""
     if not _NEVER.isdisjoint(path.split(os.sep)) or (path + os.sep).startswith(_INSTALLED):  # noqa: PTH206
         return False
+    if path.endswith(".pyc"):
+        return False
     return Path(path).is_relative_to(root) or not (path + os.sep).startswith((_OURS, *_SYSTEM))
 
 
@@ -40,12 +42,13 @@ def watching(root: Path) -> Iterator[None]:
     environment = type(os.environ)
     missed = _MissedImports(root)
     with ExitStack() as undo, owned_by():
-        for owner, name, wrap in (
+        patches: tuple[tuple[Any, str, Any], ...] = (
             (environment, "__getitem__", _noting_variable),
             (environment, "__iter__", _listing_variables),
             (SourceFileLoader, "get_code", lambda original: _from_source(original, root)),
             (os, "stat", lambda original: _noting_absence(original, root)),
-        ):
+        )
+        for owner, name, wrap in patches:
             original = getattr(owner, name)
             setattr(owner, name, wraps(original)(wrap(original)))
             undo.callback(setattr, owner, name, original)

@@ -75,7 +75,7 @@ class Workers:
         """The jobs that are done, or out of time. A worker that hangs is replaced."""
         now = perf_counter()
         for job, deadline in self._deadlines.copy().items():
-            if deadline < now and self._deadlines.pop(job, None):
+            if deadline < now and self._deadlines.pop(job, None) is not None:
                 job.error, job.latency_ms = CallTimeout(job.work.timeout_s), job.work.timeout_s * 1000
                 self._done.append(job)
                 self._threads -= 1

@@ -120,7 +120,7 @@ class Section:
 
     def file(self, key: str) -> Path:
         """The existing file that the key names."""
-        path = self.folder / self.get(key, str)
+        path: Path = self.folder / self.get(key, str)
         if not os.path.isfile(path):  # noqa: PTH113 - Path.is_file raises for a name that is too long
             raise self.error(f'there is no file "{self.values[key]}". Paths start from {self.folder}.', key)
         return path

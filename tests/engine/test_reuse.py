@@ -1,0 +1,227 @@
+import os
+import py_compile
+import sqlite3
+from contextlib import closing
+
+import pytest
+
+from tests.support.projects import Project
+
+# Each reads "old" from the file that follows it. The edit keeps the file's size and time.
+READERS = {
+    "own module": ('def answer(n): return "old"', "app.py", None),
+    "import": ("import helper\ndef answer(n): return helper.V", "helper.py", 'V = "old"'),
+    "package": ("from pkg import inner\ndef answer(n): return inner.V", "pkg/inner.py", 'V = "old"'),
+    "lazy import": ("def answer(n):\n  import helper\n  return helper.V", "helper.py", 'V = "old"'),
+    "computed import": (
+        'import importlib\ndef answer(n): return importlib.import_module("hel" + "per").V',
+        "helper.py",
+        'V = "old"',
+    ),
+    "import by path": (
+        'import importlib.util as u\ns = u.spec_from_file_location("x", "lib/x.py")\nm = u.module_from_spec(s)\n'
+        "s.loader.exec_module(m)\ndef answer(n): return m.V",
+        "lib/x.py",
+        'V = "old"',
+    ),
+    "file at import": ('P = open("p.txt").read()\ndef answer(n): return P', "p.txt", "old"),
+    "file in a call": ('from pathlib import Path\ndef answer(n): return Path("p.txt").read_text()', "p.txt", "old"),
+    "remembered file": (
+        'import functools\n@functools.cache\ndef p(): return open("p.txt").read()\ndef answer(n): return p()',
+        "p.txt",
+        "old",
+    ),
+    "file in a coroutine": ('async def answer(n): return open("p.txt").read()', "p.txt", "old"),
+    "file in its own thread": (
+        "from concurrent.futures import ThreadPoolExecutor\ndef answer(n):\n  with ThreadPoolExecutor() as pool:\n"
+        '    return pool.submit(lambda: open("p.txt").read()).result()',
+        "p.txt",
+        "old",
+    ),
+    "file beside the project": ('def answer(n): return open("../p.txt").read()', "../p.txt", "old"),
+    "script in a child process": (
+        "import subprocess, sys\ndef answer(n):\n"
+        '  return subprocess.check_output([sys.executable, "-S", "tool.py"], text=True).strip()',
+        "tool.py",
+        'print("old")',
+    ),
+}
+
+
+def edit(path, old, new):
+    before = path.stat()
+    path.write_text(path.read_text().replace(old, new))
+    os.utime(path, ns=(before.st_atime_ns, before.st_mtime_ns))
+
+
+@pytest.mark.parametrize("reader", READERS)
+def test_an_edit_runs_it_again_and_undoing_it_brings_the_earlier_answers_back(tmp_path, reader):
+    app, name, text = READERS[reader]
+    project = Project(tmp_path / "project", app, size=2)
+    path = project.write(name, text or app)
+    if path.suffix == ".py":
+        py_compile.compile(path)
+    first, same = project.run(), project.run()
+    assert (first.cache.execution_misses, same.cache.execution_misses) == (2, 0)
+    assert same.system.digest == first.system.digest
+
+    edit(path, "old", "new")
+    edited = project.run()
+    assert [each.output for each in project.observations(edited)] == ["new", "new"]
+    assert edited.system.digest != first.system.digest
+
+    edit(path, "new", "old")
+    undone = project.run()
+    assert [(each.output, each.cached) for each in project.observations(undone)] == [("old", True)] * 2
+    assert undone.system.digest == first.system.digest
+
+
+@pytest.mark.parametrize(
+    "app",
+    [
+        'import os\nV = os.getenv("DESK_MODE")\ndef answer(n): return V',
+        'import os\ndef answer(n): return os.environ.get("DESK" + "_" + "MODE")',
+        'import os\ndef answer(n): return dict(os.environ).get("DESK_MODE")',
+        'import os\ndef answer(n): return {k.lower(): v for k, v in os.environ.items()}.get("desk_mode")',
+    ],
+)
+def test_the_environment_counts_only_where_the_code_uses_it(tmp_path, monkeypatch, app):
+    project = Project(tmp_path, app, size=1)
+    assert project.outputs() == [None]
+    for value in ("fast", "slow"):
+        monkeypatch.setenv("DESK_MODE", value)
+        assert project.outputs() == [value]
+    monkeypatch.setenv("BUILD_NUMBER", "1")
+    monkeypatch.setenv("DESK_MODE", "fast")
+    assert project.calls() == 0
+
+
+def test_no_secret_is_stored(tmp_path, monkeypatch):
+    monkeypatch.setenv("DESK_API_KEY", "sk-0123456789")
+    app = 'import os\ndef answer(n):\n  key = os.environ["DESK_API_KEY"]\n  if n: raise ValueError(f"bad {key}")'
+    project = Project(tmp_path, app)
+    assert project.observations()[1].error.message == "bad [secret]"
+    assert b"sk-0123456789" not in project.stored_bytes()
+
+
+@pytest.mark.parametrize(
+    ("app", "name"),
+    [
+        ('import glob\ndef answer(n): return len(glob.glob("docs/*.md"))', "docs/b.md"),
+        ('import os\ndef answer(n): return os.path.exists("override.txt")', "override.txt"),
+        ("try:\n  import local\nexcept ImportError:\n  local = None\ndef answer(n): return bool(local)", "local.py"),
+    ],
+)
+def test_a_new_file_that_the_code_looked_for_runs_it_again(tmp_path, app, name):
+    project = Project(tmp_path, app, size=1)
+    project.write("docs/a.md", "")
+    before = project.outputs()
+    project.write("unrelated.py", "")
+    assert project.calls() == 0
+    project.write(name, "")
+    assert project.outputs() != before
+
+
+def test_a_changed_database_runs_it_again(tmp_path):
+    app = 'import sqlite3\ndef answer(n): return sqlite3.connect("d.db").execute("PRAGMA user_version").fetchone()[0]'
+    project = Project(tmp_path, app, size=1)
+    for version in (1, 2):
+        with closing(sqlite3.connect(tmp_path / "d.db")) as db:
+            db.execute(f"PRAGMA user_version = {version}")
+        assert project.outputs() == [version]
+    assert project.calls() == 0
+
+
+def test_files_that_the_system_writes_do_not_run_it_again(tmp_path):
+    app = """
+        import tempfile
+        from pathlib import Path
+        def answer(n):
+            if not Path("logs").exists():
+                Path("logs").mkdir()
+            with open("calls.log", "a") as log:
+                log.write("x")
+            with tempfile.TemporaryDirectory() as folder:
+                Path(folder, "a").write_text("a")
+                Path(folder, "a").read_text()
+            Path("count").write_text(str(int(Path("count").read_text()) + 1))
+            return Path("calls.log").read_text()
+    """
+    project = Project(tmp_path, app, concurrency={"system": 1})
+    project.write("count", "0")
+    assert (project.calls(), project.calls()) == (4, 0)
+    assert (tmp_path / "calls.log").read_text() == "xxxx"
+    project.write("count", "100")
+    assert project.calls() == 4
+
+
+def test_a_file_edited_during_a_run_leaves_nothing_stale(tmp_path):
+    app = """
+        import os
+        def answer(n):
+            if n == 2:
+                os.system("echo new> p.txt")
+            return open("p.txt").read().strip()
+    """
+    project = Project(tmp_path, app, concurrency={"system": 1})
+    project.write("p.txt", "older")
+    assert project.outputs() == ["older", "older", "new", "new"]
+    assert project.outputs() == ["new"] * 4
+
+
+def test_code_paths_add_to_what_is_watched(tmp_path):
+    project = Project(tmp_path, system={"name": "app", "callable": "app:answer", "code_paths": ["weights/*"]})
+    project.write("weights/a.bin", "1")
+    project.run()
+    for name, text in (("weights/a.bin", "2"), ("app.py", "def answer(n): return 1")):
+        project.write(name, text)
+        assert project.calls() == 4
+
+
+def test_only_new_inputs_and_errors_are_called_again(tmp_path):
+    project = Project(tmp_path, "def answer(n): return 1 / n")
+    assert (project.calls(), project.calls()) == (4, 1)
+    project.cases({"id": f"renamed{index}", "input": n} for index, n in enumerate([3, 9, 9, 1]))
+    project.configure(evaluators=[{"type": "regex", "criterion": "one", "pattern": "^1"}])
+    run = project.run()
+    assert (run.cache.execution_misses, run.cache.execution_hits) == (1, 3)
+    assert [each.measurements["one"].value for each in project.observations(run)] == [False, False, False, True]
+
+
+def test_no_cache_calls_again_and_its_answers_are_the_ones_reused(tmp_path):
+    project = Project(tmp_path, "import uuid\ndef answer(n): return uuid.uuid4().hex")
+    first = project.outputs()
+    fresh = [each.output for each in project.observations(project.run(reuse=False))]
+    assert not set(first) & set(fresh)
+    assert project.outputs() == fresh
+
+
+def test_a_python_judge_is_reused_until_what_it_uses_changes(tmp_path):
+    judge = {"type": "python", "criterion": "good", "callable": "checks:good"}
+    project = Project(tmp_path, "import common\ndef answer(n): return n", evaluators=[judge])
+    project.write("common.py", "LIMIT = 1")
+    project.write("checks.py", "import common\ndef good(it): return it.output < common.LIMIT + int(open('x').read())")
+    project.write("x", "0")
+
+    def rerun():
+        run = project.run()
+        return run.cache.execution_misses, run.cache.judgment_misses, run.metrics[0].estimate
+
+    assert (rerun(), rerun()) == ((4, 4, 0.25), (0, 0, 0.25))
+    project.write("x", "1")
+    assert rerun() == (0, 4, 0.5)
+    project.write("common.py", "LIMIT = 2")
+    assert rerun() == (4, 4, 0.75)
+    project.write("app.py", "import common\ndef answer(n): return n + 0")
+    assert rerun() == (4, 0, 0.75)
+
+
+def test_a_module_that_an_evaluator_loaded_first_still_counts_for_the_system(tmp_path):
+    check = {"type": "python", "criterion": "good", "callable": "checks:good"}
+    project = Project(tmp_path, "def answer(n):\n  import common\n  return common.V", size=1, evaluators=[check])
+    project.write("checks.py", "import common\ndef good(it): return True")
+    for value in (1, 2):
+        project.write("common.py", f"V = {value}")
+        assert project.outputs() == [value]
+    project.write("checks.py", "import common\ndef good(it): return False")
+    assert project.calls() == 0
