@@ -83,6 +83,10 @@ def test_identifiers_and_restated_verdicts_are_left_out_but_a_perfect_factor_is_
     assert [each.conditions for each in found.factors] == [(Condition("metadata.language", "fr"),)]
 
 
+def test_usage_is_not_a_factor(store):
+    assert not diagnosed(store, usage={"output_tokens": [900.0 if bad else 50.0 for bad in BAD]}).factors
+
+
 def test_a_list_is_searched_as_tags(store):
     top = diagnosed(store, metadata=lambda i: {"tags": ["all", *(["rush"] if i % 10 == 0 else [])]}).factors[0]
     assert (top.conditions, top.cases, top.failures) == ((Condition("metadata.tags", "rush"),), 20, 20)

@@ -87,6 +87,20 @@ def test_a_number_gives_one_range_at_a_round_cut():
     assert marked(factors_of([numbers], failed)) == [(Condition("metadata.f0", "800.."),)]
 
 
+@pytest.mark.parametrize("distinct", [5, 40])
+def test_float_noise_stays_out_of_the_cuts(distinct):
+    steps = np.arange(2000) % distinct
+    (top,) = marked(factors_of([(steps + 1) * 0.000666 * 3], steps >= 0.6 * distinct))[0]
+    assert len(top.value) <= 8, top
+
+
+def test_a_pair_says_how_each_condition_fares_without_the_other():
+    table, failed = draw(np.random.default_rng(0), "a pair")
+    first, second = table[:, 1] == 0, table[:, 2] == 0
+    rates = failed[first & ~second].mean(), failed[second & ~first].mean()
+    assert "{:.1%} with only the first and {:.1%} with".format(*rates) in factors_of(table, failed)[0].hypothesis
+
+
 def test_a_near_copy_and_a_bystander_are_folded():
     rng = np.random.default_rng(10)
     cause = rng.random(5000) < 0.1

@@ -8,7 +8,7 @@ from workbench.records.conditions import Condition
 from workbench.records.gates import Decision
 from workbench.records.metrics import Metric
 
-METHOD_VERSION = 1
+METHOD_VERSION = 2
 """Raised whenever the search or its wording changes, so that what was stored is derived afresh."""
 
 INPUT_WORD = "input_word"
@@ -39,6 +39,8 @@ class Factor(Struct, frozen=True, kw_only=True):
     inside: Metric
     """The failure rate, or the mean score, of these cases."""
     rest: Metric
+    apart: tuple[float, ...] = ()
+    """Of a pair: the rate or mean of the cases that meet only the first condition, and only the second."""
     share: float
     """Of all failures; for a score, of the whole shortfall from the best value."""
     excess: float

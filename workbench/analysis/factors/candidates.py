@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from decimal import ROUND_FLOOR, Context
 
 import numpy as np
 
@@ -13,6 +14,7 @@ from workbench.records.jsontext import as_label
 from workbench.records.values import Floats
 
 _FEW_NUMBERS = 12
+_LONGEST_NUMBER = 8
 _DECILES = np.arange(1, 10) / 10
 _TAILS = {400: (0.05, 0.95), 2000: (0.01, 0.99)}
 """Further cuts, by the number of cases from which they are made."""
@@ -48,7 +50,7 @@ def _ranges(field: Field, sample: Sample) -> tuple[Callable[[int], str], Floats,
     ordered = np.sort(numbers)
     distinct = ordered[np.diff(ordered, prepend=-np.inf) > 0]
     few = len(distinct) <= _FEW_NUMBERS
-    cuts = distinct[1:] if few else _round_cuts(ordered)
+    cuts = np.array(list(map(_shortest_between, distinct, distinct[1:]))) if few else _round_cuts(ordered)
     bins = np.zeros(len(numbers), np.uint8)
     for cut in cuts:
         bins += numbers >= cut
@@ -60,10 +62,10 @@ def _ranges(field: Field, sample: Sample) -> tuple[Callable[[int], str], Floats,
 
     def value_at(index: int) -> str:
         first, last = spans[index]
-        if few and last == first + 1:
-            return as_label(float(distinct[first]))
+        if few and last == first + 1 and len(label := as_label(float(distinct[first]))) <= _LONGEST_NUMBER:
+            return label
         # The whole range matters where only some cases have the number at all.
-        return range_value(ordered[0] if (first, last) == (0, count) else edges[first], edges[last])
+        return range_value(np.floor(ordered[0]) if (first, last) == (0, count) else edges[first], edges[last])
 
     cases, totals = (
         np.append(0.0, np.cumsum(np.bincount(bins, weights, count))) for weights in (None, sample.badness[known])
@@ -79,6 +81,16 @@ def _round_cuts(ordered: Floats) -> Floats:
     for share in shares:
         exact = ordered[int(share * size)]
         place, slack = np.searchsorted(ordered, exact), 0.1 * min(share, 1 - share, 0.2) * size
-        rounded = (float(f"{exact:.{digits}g}") for digits in range(1, 18))
-        cuts.add(next(cut for cut in rounded if abs(np.searchsorted(ordered, cut) - place) <= slack))
+        rounded = (float(f"{exact:.{digits}g}") for digits in range(1, 4))
+        near = (cut for cut in rounded if abs(np.searchsorted(ordered, cut) - place) <= slack)
+        if place:
+            cuts.add(next(near, _shortest_between(ordered[place - 1], exact)))
     return np.array(sorted(cut for cut in cuts if cut > ordered[0]))
+
+
+def _shortest_between(below: float, value: float) -> float:
+    """A cut with few digits that parts two neighbouring values. A whole number is its own cut."""
+    if value.is_integer() and abs(value) < 10**_LONGEST_NUMBER:
+        return float(value)
+    floors = (float(Context(digits, ROUND_FLOOR).create_decimal(repr(float(value)))) for digits in range(1, 18))
+    return next(cut for cut in floors if cut > below)

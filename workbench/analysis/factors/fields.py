@@ -11,13 +11,13 @@ from workbench.analysis.factors.sample import Sample
 from workbench.records.diagnosis import CONFUSION, ERROR_GROUP, INPUT_WORD, MEASURED
 from workbench.records.fields import GROUP, INPUT_LENGTH, Field
 from workbench.records.runs import Evaluator
-from workbench.records.values import RunValues
+from workbench.records.values import USAGE, RunValues
 
 IDENTIFIER = "nearly every case has a value of its own"
 RESTATES = "it restates the verdict"
 
-# Latency says more about the machine and the cache than about the case.
-_NEVER = {GROUP, ERROR_GROUP, CONFUSION, "latency_ms"}
+# Tokens, cost and latency follow from the answer, and would crowd out what can be fixed.
+_NEVER = {GROUP, ERROR_GROUP, CONFUSION, *USAGE}
 _IDENTIFIER_NAME = re.compile(r"(^|[._ -])(id|idx|index|row|line|uuid|seed)$", re.IGNORECASE)
 _VERDICT_WORDS = re.compile(
     "pass|fail|correct|wrong|succe|error|verdict|result|outcome|status|score|grade|reward|solved|match|valid|judg"

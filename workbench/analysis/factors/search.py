@@ -111,6 +111,7 @@ def _excess(kept: Kept, sample: Sample) -> float:
 def _factor(kept: Kept, cases: CaseBounds, sample: Sample, members: _Members, level: float) -> Factor:
     mask, total = members(kept.lead.conditions), sample.total_in(kept.cases)
     inside = measure_among(cases, mask, level)
+    parts = [members((each,)) for each in kept.lead.conditions] if len(kept.lead.conditions) > 1 else []
     return Factor(
         conditions=kept.lead.conditions,
         cases=inside.n_total,
@@ -118,6 +119,7 @@ def _factor(kept: Kept, cases: CaseBounds, sample: Sample, members: _Members, le
         missing=inside.n_missing,
         inside=inside,
         rest=measure_among(cases, members.scope & ~mask, level),
+        apart=tuple(float(cases.value[part & ~mask & cases.observed].mean()) for part in parts),
         share=total / sample.total,
         excess=_excess(kept, sample),
         p_value=kept.lead.p_value,

@@ -16,8 +16,9 @@ from workbench.records.values import RunValues
 _WORST_FIRST = (State.FAIL, State.INSUFFICIENT_EVIDENCE, State.MANUAL_REVIEW, State.PASS)
 _DIRECT_TYPES = ("rate", "mean", "every_replicate")
 
-_EFFORT = "calls|steps|turns|tokens|retries|cost|seconds|duration"
-_LOSS = "loss|brier|error|errors|mae|mse|rmse|wer|cer|perplexity|latency|distance|toxicity|hallucination"
+_EFFORT = "calls|steps|turns|retries"
+_USAGE = "tokens|cost|seconds|duration|latency"
+_LOSS = "loss|brier|error|errors|mae|mse|rmse|wer|cer|perplexity|distance|toxicity|hallucination"
 
 
 @dataclass(frozen=True)
@@ -82,7 +83,9 @@ def subjects_of(values: RunValues, gate: Gate | None, better: str | None = None)
             failures = int(np.count_nonzero(criterion_outcomes(values, evaluator, events) == np.uint8(Outcome.FAILED)))
         urgency = _WORST_FIRST.index(resting[0][0].state) if resting else len(_WORST_FIRST)
         decision = next((each for each, spec in resting if _can_be_reread(each, spec)), None)
-        event = evaluator.criterion in events or (not resting and _is_score_named(evaluator, f"{_EFFORT}|{_LOSS}"))
+        event = evaluator.criterion in events or (
+            not resting and _is_score_named(evaluator, f"{_EFFORT}|{_USAGE}|{_LOSS}")
+        )
         if better and failures is None:
             event = better == "lower"
         subjects.append(Subject(evaluator, event, failures, urgency, decision, policy))

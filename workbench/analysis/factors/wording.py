@@ -38,9 +38,8 @@ _IDEAS: dict[tuple[str, str] | str, str] = {
     "first_tool": "the agent may be starting down the wrong path",
     INPUT_WORD: "the word may mark a kind of request that the system handles badly",
     "input_length": "the length, or whatever goes with it, may matter",
-    "input_tokens": "the length of the prompt, or whatever goes with it, may matter",
     "expected": "the system may find this answer hard to give, or it may be labelled inconsistently",
-    **dict.fromkeys(("agent_steps", "agent_tool_calls", "cost_usd", "output_tokens", "measured"), _SYMPTOM),
+    **dict.fromkeys(("agent_steps", "agent_tool_calls", "measured"), _SYMPTOM),
 }
 
 
@@ -69,8 +68,10 @@ def idea_text(factor: Factor) -> str:
         return "among so many comparisons, that may be chance"
     if factor.failures is not None and factor.share == 1 and factor.inside.estimate == 1:
         return "the match is exact, so this may be the weak spot, or may have been recorded from the verdict"
-    if len(factor.conditions) > 1:
-        return "the combination may be what is hard, as it fares worse than either part"
+    if factor.apart:
+        first, second = (figure(each, factor.inside.unit) for each in factor.apart)
+        measure = "mean" if factor.failures is None else "rate"
+        return f"it may take both, as the {measure} is {first} with only the first and {second} with only the second"
     (only,) = factor.conditions
     general = _IDEAS.get(only.field.partition(".")[0], "they may share something that the system handles badly")
     return _IDEAS.get((only.field, only.value), general)
