@@ -85,7 +85,7 @@ class Labels:
         """The current labels on answers that were put to this very judge, with its verdicts."""
         labelled = self.current(evaluator)
         wanted = {each.answer_key: each.label.case_id for each in labelled}
-        verdicts: dict[str, Measurement] = {}
+        verdicts: dict[str, tuple[bool, str | None, str]] = {}
         attempted, by_another_model = set(), set()
         for other in self._judged_by(run, evaluator, {each.label.run_id for each in labelled}):
             for answer in self.answers(other, [case_id for key, case_id in wanted.items() if key not in verdicts]):
@@ -93,12 +93,12 @@ class Labels:
                 if found.status == "ERROR":
                     attempted.add(answer.key)
                 elif found.status == "OK" and (found.detail or {}).get(SERVED_MODEL) == served_model:
-                    verdicts.setdefault(answer.key, found)
+                    verdicts.setdefault(answer.key, (bool(found.value), found.rationale, other.run_id))
                 elif found.status == "OK":
                     by_another_model.add(answer.key)
         missing = attempted - by_another_model
         return [
-            Pair(label, bool(verdicts[key].value), verdicts[key].rationale) if key in verdicts else Pair(label, None)
+            Pair(label, *verdicts[key]) if key in verdicts else Pair(label, None)
             for label, key in labelled
             if key in verdicts or key in missing
         ]

@@ -100,8 +100,8 @@ def advice_for(report: JudgeReport, run: Run, change: Change | None) -> str | No
     declare = _declaration(report.evaluator, run)
     if report.evaluator.value_type != "binary":
         return (
-            f"{declare}Labels are pass or fail, so they cannot validate a score. Have the judge give {report.criterion} as "
-            "pass or fail, or set `require_validated_evaluators: false` to gate on it unchecked."
+            f"{declare}Labels are pass or fail, so they cannot validate a score. Have the judge give pass or fail, "
+            "or set `require_validated_evaluators: false` to gate on it unchecked."
         )
     if report.status == "below_policy_bar":
         missed = listed([BAR_WORDS[bar.rule_id] for bar in report.validation.bars if bar.state == State.FAIL])
@@ -158,10 +158,7 @@ def judges_answer(reports: Sequence[JudgeReport]) -> str:
         subject = f"The judge of {reports[0].criterion} is" if len(reports) == 1 else f"All {len(reports)} judges are"
         return f"{subject} validated against people's labels, and can gate a release."
     if len(held) > 1:
-        names = (
-            listed([each.criterion for each in held]) if len(held) <= 3 else counted(len(held), "criterion", "criteria")
-        )
-        return f"The judges of {names} cannot gate a release yet."
+        return f"The judges of {listed([each.criterion for each in held])} cannot gate a release yet."
     why = _WHY_HELD[held[0].status] if held[0].evaluator.value_type == "binary" else ": it gives a score"
     return f"The judge of {held[0].criterion} cannot gate a release{why}."
 

@@ -18,6 +18,8 @@ class Pair(Struct, frozen=True):
     label: Label
     verdict: bool | None
     rationale: str | None = None
+    judged_in: str | None = None
+    """The run that holds the verdict."""
 
 
 class Confusion(Struct, frozen=True):

@@ -7,13 +7,12 @@ from dataclasses import dataclass, field
 from urllib.parse import SplitResult, urlsplit
 
 from workbench.engine.judging.formats import Provider
+from workbench.engine.requests import LOOPBACK
 from workbench.engine.secrets import looks_secret
 from workbench.project.yamlfile import Section
 
 _OWN_ADDRESSES = {"anthropic": "https://api.anthropic.com/v1", "openai": "https://api.openai.com/v1"}
 _OWN_KEYS = {"anthropic": "ANTHROPIC_API_KEY", "openai": "OPENAI_API_KEY"}
-_THIS_MACHINE = ("127.0.0.1", "localhost", "::1")
-"""The hosts that requests reach without a proxy."""
 _ANTHROPIC_VERSION = "2023-06-01"
 
 
@@ -28,7 +27,7 @@ class Access:
 def access_for(section: Section, provider: Provider, base_url: str | None, key_variable: str | None) -> Access:
     address = _address(section, provider, base_url)
     variable = key_variable or _default_variable(section, provider, address)
-    if variable and address.scheme != "https" and address.hostname not in _THIS_MACHINE:
+    if variable and address.scheme != "https" and address.hostname not in LOOPBACK:
         raise section.error("the key would cross the network unencrypted. Use an https:// address.", "base_url")
     key = _key(section, variable) if variable else ""
     base = address.geturl().rstrip("/")
@@ -63,7 +62,7 @@ def _default_variable(section: Section, provider: Provider, address: SplitResult
     """A provider's key goes unasked only to that provider, or to this machine."""
     if provider not in _OWN_KEYS:
         return None
-    if address.hostname in (urlsplit(_OWN_ADDRESSES[provider]).hostname, *_THIS_MACHINE):
+    if address.hostname in (urlsplit(_OWN_ADDRESSES[provider]).hostname, *LOOPBACK):
         return _OWN_KEYS[provider]
     raise section.error(
         f"{_OWN_KEYS[provider]} is not sent to {address.hostname} unasked. "
