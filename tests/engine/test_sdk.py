@@ -110,3 +110,8 @@ def test_mistakes_are_named_as_in_a_file():
 def test_outside_a_run_the_recorder_keeps_nothing():
     current_case().usage(cost_usd=1)
     assert current_case().total() == (None, None, None)
+
+
+def test_an_evaluator_that_applies_to_no_case_is_pointed_out():
+    with pytest.warns(UserWarning, match='"right" applies to no case'):
+        evaluate(system=str, dataset=CASES, evaluators=[ExactMatch(criterion="right", expected_field="label")])

@@ -130,7 +130,7 @@ def test_a_table_gives_the_cases_that_jsonl_does(tmp_path):
         '{"ID": 2, "input": {"text": "é"}, "group_id": "h"}\n',
         encoding="utf-8",
     )
-    table = 'Case ID;Input.text;Expected;Topic;group_id\r\n1;"a; b";"{""tags"": [1]}";x;g\r\n;;;;\r\n2;é;;;h\r\n'
+    table = 'Case ID;Input.text;Expected;Topic;group_id\r\n1;"a; b";"{""tags"": [1]}";x ;g\r\n;;;;\r\n2;é;;;h\r\n'
     (tmp_path / "a.csv").write_bytes(table.encode("utf-8-sig"))
     from_table, from_lines = read_dataset(tmp_path / "a.csv"), read_dataset(tmp_path / "a.jsonl")
     assert (from_table.cases, from_table.suite) == (from_lines.cases, from_lines.suite)

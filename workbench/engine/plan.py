@@ -41,6 +41,8 @@ def make_plan(project: Project, dataset: Dataset, loader: Loader | None) -> Plan
         criterion = build_criterion(setup)
         if criteria.setdefault(name := criterion.record.criterion, criterion) is not criterion:
             raise section.error(f'another evaluator has the criterion "{name}". Give each its own.', "criterion")
+        if (excludes := criterion.check.excludes) and all(map(excludes, dataset.cases)):
+            notes.append(f'{section.where()}: "{name}" applies to no case. {excludes(dataset.cases[0])}')
     evaluators = tuple(each.record for each in criteria.values())
     run = Run(
         run_id=new_run_id(),

@@ -157,7 +157,9 @@ def _rows_of(table: Table) -> list[Row]:
     for name, head, column in sorted(zip(names, heads, table.columns, strict=True), key=lambda c: c[0] not in _KEYS):
         head, key = (head, name.partition(".")[2]) if name in _KEYS or head in _NESTED else ("metadata", name)
         for row, cell in zip(rows, column, strict=True):
-            value = _cell(cell) if head in _NESTED else cell
+            # Spaces around a name or a label are slips; in what a system reads or wrote they may matter.
+            value = cell.strip() if isinstance(cell, str) and head in ("id", "group_id", "metadata") else cell
+            value = _cell(value) if head in _NESTED else value
             if not key:
                 row[head] = value
             elif value is not None or head == "input":
