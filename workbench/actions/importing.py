@@ -1,8 +1,10 @@
 """Making runs of other tools' results."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
+
+from msgspec import structs
 
 from workbench.actions.gating import conclude_run, gate_run, load_policy
 from workbench.actions.import_reading import Reading, readings_of
@@ -14,6 +16,7 @@ from workbench.sources.results.assembly import Draft, read_drafts
 from workbench.sources.results.formats import RESULT_SUFFIXES
 from workbench.sources.results.options import ImportOptions
 from workbench.store.gates import newest_gate
+from workbench.store.keys import own_run_id
 from workbench.store.runs import find_run, run_ids
 from workbench.store.store import Store
 
@@ -75,6 +78,7 @@ def import_report(
         progress(done, total)
 
     with store.writer.transaction():
+        drafts = [_under_own_id(store, draft) for draft in drafts]
         stored = set(run_ids(store))
         imported = [
             _recall(store, draft.run.run_id, policy)
@@ -83,6 +87,10 @@ def import_report(
             for draft, policy in zip(drafts, policies, strict=True)
         ]
     return ImportReport(imported, readings_of(drafts), list(dict.fromkeys(notes)))
+
+
+def _under_own_id(store: Store, draft: Draft) -> Draft:
+    return replace(draft, run=structs.replace(draft.run, run_id=own_run_id(store, draft.run.run_id)))
 
 
 def _policy(store: Store, policy_file: Path | None, run: Run, notes: list[str]) -> Policy | None:
