@@ -68,6 +68,7 @@ def bundle_of(store: Store, subject: Run | Selection, disclosure: Disclosure) ->
 
 
 def header_of(store: Store, run: Run, disclosure: Disclosure) -> RunHeader:
+    run = find_run(store, run.run_id)
     if run.status == "RUNNING":
         if not run.silent_since:
             raise UsageError(f"{run.run_id} is still running. Share it when it has ended.")

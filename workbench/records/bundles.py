@@ -37,8 +37,8 @@ class SharedArtifact(Artifact, frozen=True, forbid_unknown_fields=True):
 
 
 class SharedObservation(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True, gc=False):
+    status: ExecutionStatus
     repeat: Annotated[int, Meta(ge=0)] = 0
-    status: ExecutionStatus = "OK"
     measurements: dict[str, SharedMeasurement] = {}
     latency_ms: float | None = None
     cost_usd: float | None = None

@@ -92,7 +92,7 @@ _FIELDS: dict[type, dict[str, _Release]] = {
     Provenance: {"source_digest": _keyed, "source_file": _with("system_config"), "source_tool": _with("system_config")}
     | _always("workbench_version git_commit git_clean"),
     CacheCounts: _always(
-        "execution_hits execution_misses judgment_hits judgment_misses retrieval_hits retrieval_misses"
+        "execution_hits execution_misses judgment_hits judgment_misses retrieval_hits retrieval_misses retrieval_hits retrieval_misses"
     ),
     MetricSpec: _always("id type criteria source range cap quantile"),
     Interval: _always("lower upper"),
@@ -170,8 +170,8 @@ def _observation_release(values: RunValues, disclosure: Disclosure) -> Callable[
     def release(each: Observation) -> SharedObservation:
         slot, fault = each.position * repeats + each.repeat, each.error
         return SharedObservation(
-            each.repeat,
             each.status,
+            each.repeat,
             {name: measurement(one, explains[name]) for name, one in each.measurements.items() if name in explains},
             each.latency_ms,
             each.cost_usd,
