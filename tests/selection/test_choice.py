@@ -264,7 +264,8 @@ def test_the_digest_ignores_declared_order_other_digests_and_last_bits_but_not_r
 def test_the_record_holds_nothing_of_any_case():
     cases = [Case(f"CANARY{n}", "CANARY", "CANARY", {"CANARY": "CANARY"}, f"CANARY{n // 2}") for n in range(60)]
     runs = {name: costing([1.0] * 60, cases=cases, outputs=["CANARY"] * 60, name="CANARY") for name in "ab"}
-    assert "CANARY" not in to_json(select(runs, LAX, CAPPED))
+    described = Policy((replace(LAX.rules[0], description="CANARY"),))
+    assert "CANARY" not in to_json(select(runs, described, CAPPED))
 
 
 def _other(**changes):

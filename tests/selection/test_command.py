@@ -149,6 +149,7 @@ def test_results_files_share_their_cases_so_leaving_out_dear_ones_does_not_pay(s
     assert "has no release.yaml" in oloproof_json("select", cwd=tmp_path, exit_code=2)["message"]
     found = oloproof_json("select", "--policy", "rules.yaml", cwd=tmp_path)
     assert (found["selected"], found["candidates"][0]["score"]["worst_case"]) == ("whole", 1.2)
+    assert oloproof_json("select", "--policy", "rules.yaml", cwd=tmp_path) == found
     assert newest_gate(store, found["candidates"][0]["run_id"]).policy == read_policy(tmp_path / "rules.yaml")
 
 

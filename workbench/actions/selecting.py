@@ -44,20 +44,18 @@ def policy_for_runs(store: Store, runs: Sequence[Run]) -> tuple[Policy | None, b
     if policy := load_policy(store, None):
         return policy, False
     gates = [newest_gate(store, run.run_id) for run in runs if is_complete(run)]
-    policies = {gate and gate.policy for gate in gates}
+    policies = {gate.policy if gate else None for gate in gates}
     return (policies.pop() if len(policies) == 1 else None), True
 
 
 def candidate_names(runs: Sequence[Run]) -> dict[str, Run]:
     """Each run under its system's name, with as much of its version and id as it takes to tell them apart."""
     names = [run.system.name.strip()[: MAX_NAME_LENGTH // 2] or "system" for run in runs]
-    for detail in (
-        lambda run: (run.system.version or "")[: MAX_NAME_LENGTH // 2 - _ROOM_FOR_ID],
-        lambda run: short_run_id(run.run_id),
-    ):
+    versions = [(run.system.version or "")[: MAX_NAME_LENGTH // 2 - _ROOM_FOR_ID] for run in runs]
+    for details in (versions, [short_run_id(run.run_id) for run in runs]):
         uses = Counter(names)
-        pairs = zip(names, runs, strict=True)
-        names = [f"{name} {detail(run)}".strip() if uses[name] > 1 else name for name, run in pairs]
+        pairs = zip(names, details, strict=True)
+        names = [f"{name} {detail}".strip() if uses[name] > 1 else name for name, detail in pairs]
     return dict(zip(names, runs, strict=True))
 
 

@@ -8,7 +8,7 @@ Spot: TypeAlias = tuple[float, float]
 # In pixels. The plot is taken to be about as small as it is ever drawn.
 _WIDTH, _HEIGHT = 560, 300
 _LETTER, _LINE, _CLEARANCE, _POINT = 6.6, 15, 5, 4
-_SHIFTS = [
+_SHIFTS: list[tuple[float, float]] = [
     (side * _CLEARANCE, way * (_CLEARANCE + (rows - 0.5) * _LINE))
     for rows in (1, 2)
     for way in (1, -1)

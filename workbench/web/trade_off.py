@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from itertools import pairwise
 
+from workbench.analysis.figures import marks_of
 from workbench.analysis.selection.wording import role_word
 from workbench.analysis.sentences import STATE_WORDS, requirement_text
 from workbench.records.gates import Decision
@@ -161,6 +162,8 @@ def _names(points: list[_Point], best: list[_Point], across: Axis, up: Axis) -> 
         return [middle if end is None else end for end in (metric.interval.lower, metric.interval.upper)]
 
     lines = [(spot(first.x, first.y), spot(second.x, second.y)) for first, second in pairwise(best)]
+    for mark in marks_of(points[0].requirement) if points else ():
+        lines.append((spot(mark, up.low), spot(mark, up.high)))
     for each in points:
         (left, right), (bottom, top) = ends(each.requirement, each.x), ends(each.objective, each.y)
         lines += [(spot(left, each.y), spot(right, each.y)), (spot(each.x, bottom), spot(each.x, top))]

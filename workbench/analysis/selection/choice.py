@@ -100,7 +100,8 @@ def select(
         candidates=candidates,
         lead=lead,
         notes=_notes(field, candidates, places),
-        policy=policy,
+        # Descriptions are free text, which stays in the project when a selection is shared.
+        policy=replace(policy, rules=tuple(replace(rule, description=None) for rule in policy.rules)),
     )
     return sealed(selection)
 

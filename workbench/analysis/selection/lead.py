@@ -118,7 +118,7 @@ def _sentences(lead: Lead, contest: Contest, objective: Objective) -> tuple[str,
         found.append(f"The interval, {interval_text(decision, signed=True)}, includes zero: either could be ahead.")
     elif not lead.tie:
         found.append(reason_text(decision))
-    if decision.approximate:
+    if decision.approximate and decision.interval != Interval():
         found.append("This is an approximate t interval, which one rare, huge value would break.")
     if lead.typical and lead.typical.estimate is not None:
         found.append(_typical_text(lead.typical, contest, objective))
