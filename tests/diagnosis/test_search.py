@@ -80,6 +80,14 @@ def test_two_separate_factors_are_ranked_by_gain_not_by_rate():
     assert found[:2] == [(Condition("metadata.f1", "v0"),), (Condition("metadata.f0", "v0"),)]
 
 
+def test_a_dominant_factor_does_not_hide_a_second():
+    column = np.repeat([0, 1, 2], [484, 128, 188])
+    failed = np.concatenate([np.arange(size) < bad for size, bad in ((484, 17), (128, 36), (188, 122))])
+    assert [each[0].value for each in marked(factors_of([column], failed))] == ["v2", "v1"]
+    part = (column == 1) & (np.arange(800) < 504)
+    assert (Condition("metadata.f0", "v1"),) in marked(factors_of([column, part.astype(int)], failed))
+
+
 def test_a_number_gives_one_range_at_a_round_cut():
     rng = np.random.default_rng(9)
     numbers = rng.uniform(0, 1000, 4000)
@@ -131,7 +139,7 @@ def test_every_condition_and_pair_counts_as_searched():
     rng = np.random.default_rng(11)
     values = table_values(rng.integers((2, 3, 4), size=(500, 3)))
     found = find_factors(values, (rng.random(500) < 0.2).astype(float), np.ones(500, bool))
-    assert found.searched == (2 + 3 + 4) + (2 * 3 + 2 * 4 + 3 * 4)
+    assert found.searched == (2 + 3 + 4) + (2 * 3 + 2 * 4 + 3 * 4) + 9 * 8
 
 
 def test_clusters_that_agree_throughout_count_once_each():

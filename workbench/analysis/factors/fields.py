@@ -27,7 +27,7 @@ _VERDICT_WORDS = re.compile(
 _READ_BY_EVALUATOR = {
     r"agent_tool_(\S+_)?called": ("tool_called", "first_tool", "agent_tool_calls"),
     r"agent_max_steps|agent_steps_le_\d+": ("agent_steps", "agent_tool_calls", "trajectory_truncated"),
-    "agent_no_tool_loop": ("repeated_action",),
+    "agent_no_tool_loop": ("repeated_action", "agent_steps", "agent_tool_calls"),
     r"(hit_rate|recall|mrr|ndcg)(_at_\d+)?": ("relevant_position",),
 }
 _FLAGS = {"true", "false", "yes", "no", "y", "n", "1", "0"}

@@ -70,7 +70,8 @@ def _accounts_for(kept: Kept, lead: Lead, cases: Mask, search: LeadSearch) -> bo
         for mine, theirs in zip(lead.conditions, kept.lead.conditions, strict=False)
     ):
         return True
-    strata = kept.cases, sample.observed & ~kept.cases
-    if sum(sample.excess(cases, among) for among in strata) >= _OWN_SHARE * sample.excess(cases, sample.observed):
+    compared = sample.observed & ~search.cases_of(lead.hidden_by) if lead.hidden_by else sample.observed
+    strata = compared & kept.cases, compared & ~kept.cases
+    if sum(sample.excess(cases, among) for among in strata) >= _OWN_SHARE * sample.excess(cases, compared):
         return False
     return all(sample.p_value(cases, among) > _OWN_P for among in strata)

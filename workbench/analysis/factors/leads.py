@@ -20,7 +20,7 @@ from workbench.stats.significance import false_discovery_marks
 FALSE_DISCOVERY_RATE = 0.1
 
 # Families divide the rate by these weights, so that a thousand words or pairs cannot drown a few labels.
-_WEIGHTS = {"labels": 4, "ranges": 3, "words": 1.5, "pairs": 1.5}
+_WEIGHTS = {"labels": 8, "ranges": 5, "words": 3, "pairs": 3, "masked": 1}
 _TESTED = {"labels": 100, "ranges": 40, "words": 40, "pairs": 60}
 _PAIRED = {"labels": 128, "ranges": 72, "words": 32}
 """How many of each family's worst-looking members are tested, and how many are tried in pairs."""
@@ -33,9 +33,11 @@ _TESTED_PER_FIELD_PAIR = 8
 class Lead:
     conditions: tuple[Condition, ...]
     z: float
-    """Against all other cases."""
+    """Against the other cases."""
     p_value: float
     marked: bool
+    hidden_by: tuple[Condition, ...] = ()
+    """A worse label, without whose cases this one stands out."""
 
 
 @dataclass(frozen=True)
@@ -57,12 +59,32 @@ class LeadSearch:
             groups[family] = [(each.condition,) for each in self._worst(members, _TESTED_RANGES) if each.z >= least_z]
             pool += [each.condition for each in self._worst(members, _PAIRED_RANGES)[:paired]]
         groups["pairs"] = self._pairs(pool, _least_z(searched["pairs"]))
+        searched["masked"] = searched["labels"] * max(searched["labels"] - 1, 0)
         weights = {family: weight for family, weight in _WEIGHTS.items() if searched[family]}
-        leads = []
-        for family, weight in weights.items():
-            rate = FALSE_DISCOVERY_RATE * weight / sum(weights.values())
-            leads += self._tested(islice(groups[family], _TESTED[family]), rate, searched[family])
-        return leads, sum(searched.values())
+        rates = {family: FALSE_DISCOVERY_RATE * weight / sum(weights.values()) for family, weight in weights.items()}
+        leads = {
+            family: self._tested(islice(found, _TESTED[family]), rates[family], searched[family])
+            for family, found in groups.items()
+            if family in rates
+        }
+        if "masked" in rates:
+            leads["labels"] = self._unmasked(leads["labels"], rates["masked"], searched["masked"])
+        return list(chain.from_iterable(leads.values())), sum(searched.values())
+
+    def _unmasked(self, labels: list[Lead], rate: float, searched: int) -> list[Lead]:
+        """The worst label raises the rest's rate and can hide a second, so the others are tested again without it."""
+        if not labels or not labels[0].marked:
+            return labels
+        sample, others = self.sample, labels[1:]
+        among = sample.observed & ~self.cases_of(labels[0].conditions)
+        found = [self._test(each.conditions, among) for each in others]
+        marks = false_discovery_marks([p_value for _, p_value in found], rate, searched=searched).tolist()
+        return labels[:1] + [
+            Lead(lead.conditions, max(z, lead.z), min(p_value, lead.p_value), True, labels[0].conditions)
+            if marked
+            else lead
+            for lead, (z, p_value), marked in zip(others, found, marks, strict=True)
+        ]
 
     def _possible_pairs(self, by_field: Mapping[str, list[Candidate]]) -> int:
         """Of any two conditions, except two of a field in which a case has one value."""
@@ -91,18 +113,18 @@ class LeadSearch:
                 yield first, second
 
     def _tested(self, groups: Iterable[tuple[Condition, ...]], rate: float, searched: int) -> list[Lead]:
-        found = [(conditions, *self._test(conditions)) for conditions in groups]
+        found = [(conditions, *self._test(conditions, self.sample.observed)) for conditions in groups]
         marks = false_discovery_marks([p_value for _, _, p_value in found], rate, searched=searched)
         return [Lead(*each, marked) for each, marked in zip(found, marks.tolist(), strict=True)]
 
-    def _test(self, conditions: tuple[Condition, ...]) -> tuple[float, float]:
+    def _test(self, conditions: tuple[Condition, ...], among: Mask) -> tuple[float, float]:
         """A pair must be worse than the rest, and worse than what is left of each of its members."""
-        sample, inside = self.sample, self.cases_of(conditions)
+        sample, inside = self.sample, self.cases_of(conditions) & among
         z = sample.z_scores(
-            np.array(count(inside), float), np.array(sample.total_in(inside)), sample.size, sample.total
+            np.array(count(inside), float), np.array(sample.total_in(inside)), count(among), sample.total_in(among)
         )
         members = [self.cases_of((each,)) for each in conditions] if len(conditions) > 1 else []
-        return float(z), max(sample.p_value(inside, among) for among in [sample.observed, *members])
+        return float(z), max(sample.p_value(inside, each) for each in [among, *members])
 
 
 def _least_z(searched: int) -> float:
