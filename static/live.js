@@ -100,5 +100,5 @@
     if (location.href.split("#")[0] !== shownUrl) show(location.href, { resetForms: true });
   });
   document.documentElement.classList.add("scripted");
-  setTimeout(poll, POLL_MS);
+  setTimeout(poll, page().dataset.revision === "waiting" ? 0 : POLL_MS);
 })();

@@ -91,7 +91,7 @@ def match_cases(store: Store, run: Run, wanted: CaseFilter) -> Matches:
     values = values_with_words(store, run)
     events = events_of(store, run)
     evaluators = [evaluator_named(run, wanted.criterion)] if wanted.criterion else list(run.evaluators)
-    outcomes = criterion_outcomes(values, evaluators[0], events) if wanted.criterion else case_outcomes(values, events)
+    outcomes = outcomes_of(values, events, evaluators[0] if wanted.criterion else None)
     chosen = _narrowed(store, values, events, wanted)
     counts = count_outcomes(outcomes[chosen])
     flaky = np.zeros(values.size, np.bool_)
@@ -103,6 +103,15 @@ def match_cases(store: Store, run: Run, wanted: CaseFilter) -> Matches:
         chosen &= flaky if wanted.outcome == "flaky" else outcomes == Outcome[wanted.outcome.upper()].value
     positions = np.flatnonzero(chosen)
     return Matches(values, events, outcomes, counts, positions, _sort_keys(values, outcomes, positions, wanted.sort))
+
+
+def outcomes_of(values: RunValues, events: frozenset[str], evaluator: Evaluator | None = None) -> Codes:
+    """On one criterion, or on all."""
+    return remembered(
+        values.run,
+        ("outcomes", events, evaluator and evaluator.criterion),
+        lambda: criterion_outcomes(values, evaluator, events) if evaluator else case_outcomes(values, events),
+    )
 
 
 def events_of(store: Store, run: Run) -> frozenset[str]:
@@ -118,7 +127,7 @@ def evaluator_named(run: Run, criterion: str) -> Evaluator:
     raise NotFoundError(f'The run has no criterion "{criterion}". Its criteria are: {known}.')
 
 
-def usage_per_case(values: RunValues, source: str, positions: Positions) -> Floats:
+def _usage_per_case(values: RunValues, source: str, positions: Positions) -> Floats:
     """Averaged over the repeats that recorded it."""
     numbers = values.array(source)[positions]
     if values.run.repeats == 1:
@@ -158,6 +167,6 @@ def _sort_keys(values: RunValues, outcomes: Codes, positions: Positions, sort: s
     if not sort:
         return None
     source = _SORT_SOURCES.get(sort.lstrip("-"))
-    keys = usage_per_case(values, source, positions) if source else outcomes[positions].astype(np.float64)
+    keys = _usage_per_case(values, source, positions) if source else outcomes[positions].astype(np.float64)
     # An unknown value sorts last either way.
     return np.where(np.isnan(keys), np.inf, -keys if sort.startswith("-") else keys)

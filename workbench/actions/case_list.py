@@ -1,12 +1,11 @@
 """A page of cases, as previews, and the same rows whole for export."""
 
-import math
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import closing
 
 from msgspec import Struct
 
-from workbench.actions.case_filters import CaseFilter, Matches, match_cases, usage_per_case
+from workbench.actions.case_filters import CaseFilter, Matches, match_cases
 from workbench.actions.paging import Paging
 from workbench.actions.spreadsheets import csv_lines
 from workbench.analysis.figures import figure
@@ -43,16 +42,8 @@ class CaseList(Struct, frozen=True):
 
 def list_cases(store: Store, matches: Matches, paging: Paging, criterion: str = "") -> CaseList:
     run, positions = matches.values.run, matches.window(paging.window)
-    usage = (
-        [None if math.isnan(each) else each for each in usage_per_case(matches.values, source, positions).tolist()]
-        if source in matches.values.series
-        else [None] * len(positions)
-        for source in ("latency_ms", "cost_usd")
-    )
-    rows = [
-        _row(record, _outcome(matches, record), matches.events, criterion, *used)
-        for record, *used in zip(read_cases(store, run, positions, previews=True), *usage, strict=True)
-    ]
+    records = read_cases(store, run, positions, previews=True)
+    rows = [_row(record, _outcome(matches, record), matches.events, criterion) for record in records]
     return CaseList(run.run_id, paging.total, matches.counts, paging, rows)
 
 
@@ -76,9 +67,7 @@ def _outcome(matches: Matches, record: CaseRecord) -> str:
     return Outcome(matches.outcomes[record.position]).name.lower()
 
 
-def _row(
-    record: CaseRecord, outcome: str, events: frozenset[str], criterion: str, latency: float | None, cost: float | None
-) -> CaseRow:
+def _row(record: CaseRecord, outcome: str, events: frozenset[str], criterion: str) -> CaseRow:
     reasons = [(_faults(each, events, criterion), each) for each in record.observations]
     # Of several repeats, the row shows one that went wrong.
     why, shown = max(reasons, key=lambda pair: bool(pair[0]), default=("", None))
@@ -92,9 +81,14 @@ def _row(
         expected=preview(record.case.expected),
         output=preview(shown.output) if shown else "",
         why=preview(why or (_remarks(shown, criterion) if shown else "")),
-        latency_ms=latency,
-        cost_usd=cost,
+        latency_ms=_average(each.latency_ms for each in record.observations),
+        cost_usd=_average(each.cost_usd for each in record.observations),
     )
+
+
+def _average(numbers: Iterable[float | None]) -> float | None:
+    known = [each for each in numbers if each is not None]
+    return sum(known) / len(known) if known else None
 
 
 def _measurements(observation: Observation, criterion: str) -> list[tuple[str, Measurement]]:

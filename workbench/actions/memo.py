@@ -9,7 +9,7 @@ from workbench.records.runs import Run
 
 T = TypeVar("T")
 
-_KEPT = 16
+_KEPT = 32
 _memory: OrderedDict[Hashable, Any] = OrderedDict()
 _lock = Lock()
 

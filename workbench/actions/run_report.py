@@ -5,8 +5,9 @@ from datetime import datetime
 import numpy as np
 from msgspec import Struct
 
+from workbench.actions.case_filters import outcomes_of
 from workbench.actions.memo import remembered
-from workbench.analysis.outcomes import case_outcomes, count_outcomes, event_criteria
+from workbench.analysis.outcomes import count_outcomes, event_criteria
 from workbench.analysis.sentences import run_answer
 from workbench.analysis.specs import all_specs
 from workbench.records.cases import Suite
@@ -22,6 +23,7 @@ from workbench.store.runs import read_slice_metrics, read_values
 from workbench.store.store import Store
 
 _APPROVALS_NEEDED = 2
+_TOTALLED = ("cost_usd", "input_tokens", "output_tokens")
 
 
 class UsageTotal(Struct, frozen=True):
@@ -86,14 +88,14 @@ def report_run(store: Store, run: Run) -> RunReport:
         suite=run.suite,
         repeats=run.repeats,
         stored_cases=run.stored_cases,
-        outcomes=count_outcomes(case_outcomes(values, event_criteria(run, verdict.decisions if verdict else ()))),
+        outcomes=count_outcomes(outcomes_of(values, event_criteria(run, verdict.decisions if verdict else ()))),
         evaluators=run.evaluators,
         metrics=run.metrics,
         slice_metrics=read_slice_metrics(store, run),
         usage=remembered(run, "usage", lambda: _usage(values)),
-        usage_totals=[
-            _total(values, name) for name in ("cost_usd", "input_tokens", "output_tokens") if name in values.series
-        ],
+        usage_totals=remembered(
+            run, "totals", lambda: [_total(values, name) for name in _TOTALLED if name in values.series]
+        ),
         verdict=verdict,
         earlier_gates=gates[1:],
         signoffs=list(signoffs.values()),

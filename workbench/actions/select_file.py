@@ -71,7 +71,6 @@ def _known_only_when_run(planned: Sequence[Run]) -> set[str]:
 
 def _run(store: Store, entry: Entry, planned: Run, policy: Policy, runner: Runner) -> Run:
     """A candidate that kills its process is not evaluated, like any other unfinished one, and the rest go on."""
-    store.writer  # noqa: B018 - a store that does not exist yet would not see what the child writes
     earlier = set(run_ids(store))
     try:
         return find_run(store, runner.run(entry, policy))

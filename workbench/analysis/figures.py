@@ -1,6 +1,7 @@
 """Numbers as text. Bounds round outward, with enough digits never to seem to contradict a state."""
 
 from decimal import ROUND_CEILING, ROUND_FLOOR, ROUND_HALF_UP, Context, Decimal
+from functools import lru_cache
 
 from workbench.records.metrics import Metric, Unit
 
@@ -115,6 +116,7 @@ def _plain_digits(value: float, unit: Unit) -> int:
     return min(max(least, 2 - magnitude), 8)
 
 
+@lru_cache(maxsize=1024)
 def _scaled(value: float, unit: Unit) -> Decimal:
     # Through text, so that 0.9 is nine tenths and not the binary fraction beside it.
     return Decimal(f"{value:.14g}").scaleb(2 if unit == "rate" else 0)

@@ -55,7 +55,7 @@ def criterion_outcomes(values: RunValues, evaluator: Evaluator, events: frozense
         return repeats[:, 0]
     outcomes: Codes = repeats.max(axis=1)
     for unmeasured in (Outcome.NOT_RUN, Outcome.ERRORED):
-        outcomes[(repeats == unmeasured).any(axis=1)] = unmeasured
+        outcomes[(repeats == unmeasured.value).any(axis=1)] = unmeasured
     return outcomes
 
 
@@ -73,8 +73,8 @@ def case_outcomes(values: RunValues, events: frozenset[str] = frozenset()) -> Co
 def flaky_cases(values: RunValues, evaluator: Evaluator) -> Mask:
     """Fully measured cases whose repeats disagree on the verdict."""
     repeats = repeat_outcomes(values, evaluator)
-    mixed = (repeats == Outcome.PASSED).any(axis=1) & (repeats == Outcome.FAILED).any(axis=1)
-    return np.asarray(mixed & (criterion_outcomes(values, evaluator) == Outcome.FAILED))
+    mixed = (repeats == Outcome.PASSED.value).any(axis=1) & (repeats == Outcome.FAILED.value).any(axis=1)
+    return np.asarray(mixed & (criterion_outcomes(values, evaluator) == Outcome.FAILED.value))
 
 
 def count_outcomes(outcomes: Codes) -> dict[str, int]:

@@ -28,7 +28,7 @@ REASONS = {
     "interval_unavailable": "There is no interval to decide on.",
     "difference_above_zero": "The whole interval, {interval}, is on the better side of zero.",
     "difference_below_zero": "No part of the interval, {interval}, is on the better side of zero.",
-    "interval_overlaps_zero": "The interval, {interval}, includes no difference.",
+    "interval_overlaps_zero": "The interval, {interval}, reaches zero, so the two may not differ.",
     "lower_bound_above_margin": "The whole interval, {interval}, stays within the margin of {mark}.",
     "upper_bound_below_margin": "The whole interval, {interval}, is beyond the margin of {mark}.",
     "interval_overlaps_margin": "The interval, {interval}, lies on both sides of the margin of {mark}.",

@@ -77,17 +77,23 @@ def read_series(db: Database, run_key: int, length: int) -> Mapping[str, NDArray
 
 
 def write_fields(db: Database, suite_key: int, fields: Mapping[str, Field]) -> None:
-    rows = ((suite_key, name, each.kind, to_json(each.levels), each.data.tobytes()) for name, each in fields.items())
+    rows = ((suite_key, name, *field_row(field)) for name, field in fields.items())
     db.write_many("INSERT INTO fields VALUES (?,?,?,?,?)", rows)
 
 
 def read_fields(db: Database, suite_key: int) -> Mapping[str, Field]:
     def load(name: str) -> Field:
-        ((kind, levels, blob),) = db.rows(
-            "SELECT kind, levels, data FROM fields WHERE suite_key = ? AND name = ?", (suite_key, name)
-        )
-        data = np.frombuffer(blob, np.float64 if kind == "number" else np.int32)
-        return Field(kind, data.reshape(2, -1) if kind == "tags" else data, tuple(msgspec.json.decode(levels)))
+        (row,) = db.rows("SELECT kind, levels, data FROM fields WHERE suite_key = ? AND name = ?", (suite_key, name))
+        return field_from(*row)
 
     names = db.rows("SELECT name FROM fields WHERE suite_key = ? ORDER BY rowid", (suite_key,))
     return _Lazy((name for (name,) in names), load)
+
+
+def field_row(field: Field) -> tuple[str, str, bytes]:
+    return field.kind, to_json(field.levels), field.data.tobytes()
+
+
+def field_from(kind: Any, levels: str, blob: bytes) -> Field:
+    data = np.frombuffer(blob, np.float64 if kind == "number" else np.int32)
+    return Field(kind, data.reshape(2, -1) if kind == "tags" else data, tuple(msgspec.json.decode(levels)))

@@ -5,13 +5,13 @@ from contextlib import closing, suppress
 from typing import Any
 
 import msgspec
-import numpy as np
 
 from workbench.records.errors import StoreError
 from workbench.records.fields import Field
 from workbench.records.jsontext import Json, to_json
 from workbench.records.runs import Run
 from workbench.records.values import Positions
+from workbench.store.arrays import field_from, field_row
 from workbench.store.database import Database
 from workbench.store.schema import row_key
 from workbench.store.store import Store
@@ -61,13 +61,8 @@ def read_derived_field(store: Store, field_id: str) -> Field | None:
     return field_from(*rows[0]) if rows else None
 
 
-def field_from(kind: Any, levels: str, blob: bytes) -> Field:
-    data = np.frombuffer(blob, np.float64 if kind == "number" else np.int32)
-    return Field(kind, data.reshape(2, -1) if kind == "tags" else data, tuple(msgspec.json.decode(levels)))
-
-
 def keep_derived_field(store: Store, field_id: str, field: Field) -> None:
-    row = (field_id, field.kind, to_json(field.levels), field.data.tobytes())
+    row = (field_id, *field_row(field))
     _keep(store, lambda db: db.rows("INSERT OR REPLACE INTO derived_fields VALUES (?,?,?,?)", row))
 
 

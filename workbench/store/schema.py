@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from sqlite_utils import Database
 
-PAGE_SLOTS = 1024
+PAGE_SLOTS = 4096
 """Slots in one page of a series."""
 
 

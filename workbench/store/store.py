@@ -27,6 +27,7 @@ class Store:
     def __init__(self, paths: Paths) -> None:
         self.paths = paths
         self._writer: Writer | None = None
+        self._reader: Database | None = None
         self._opened: list[Database] = []
 
     def __enter__(self) -> Self:
@@ -61,16 +62,11 @@ class Store:
 
     @property
     def evidence(self) -> Database | None:
-        return self._writer.db if self._writer else self._evidence_reader
-
-    @cached_property
-    def _evidence_reader(self) -> Database | None:
-        if not self.paths.evidence.exists():
-            return None
-        db = self._open(self.paths.evidence)
-        if 0 < db.format < FORMAT:
-            return self.writer.db
-        return db if db.format else None
+        """None until something is first stored, by this process or another."""
+        if self._writer is None and self._reader is None and self.paths.evidence.exists():
+            db = self._open(self.paths.evidence)
+            self._reader = db if db.format == FORMAT else self.writer.db if db.format else None
+        return self._writer.db if self._writer else self._reader
 
     @cached_property
     def mirror(self) -> Database | None:

@@ -15,6 +15,7 @@ from workbench.web import arguments, charts
 from workbench.web.bars import axis_of
 from workbench.web.links import cases_url
 from workbench.web.pages import as_json, page, render, store, wants_json
+from workbench.web.waiting import waiting_page
 
 blueprint = Blueprint("diagnosis", __name__)
 
@@ -34,6 +35,8 @@ def show(name: str) -> Response:
     run = find_run(store(), name)
     sort = arguments.choice("sort", _SORTS, "rank")
     better = arguments.choice("better", ("higher", "lower")) or None
+    if waiting := waiting_page(run, "Looking for factors in"):
+        return waiting
     report = diagnose_run(store(), run, arguments.text("criterion") or None, arguments.conditions(), better)
     if wants_json():
         return as_json(report.document())

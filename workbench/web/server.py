@@ -1,6 +1,7 @@
 """Serving an app with waitress."""
 
 import errno
+import gc
 import logging
 import os
 import socket
@@ -40,6 +41,9 @@ def make_server(app: Flask, listener: socket.socket, base_path: str = "") -> Any
     """Call `run()` on it. Under a base path it answers whether or not the proxy strips that path."""
     # A short queue is normal with several tabs, and waitress would warn of each.
     logging.getLogger("waitress.queue").setLevel(logging.ERROR)
+    # A page makes many short-lived records and no cycles, so collecting at Python's usual pace only slows it.
+    gc.freeze()
+    gc.set_threshold(100_000)
     return create_server(
         app,
         sockets=[listener],
