@@ -1,7 +1,7 @@
 // Keeps the page current, and makes links and forms marked `data-quick` update it in place.
 // Either way the whole page is fetched and htmx morphs it, so scroll, focus and typed text stay.
 (() => {
-  const POLL_MS = 500;
+  const POLL_MS = 1000;
   const TYPING_PAUSE_MS = 60;
   const pollUrl = document.currentScript.dataset.poll;
   const page = () => document.getElementById("page");
@@ -37,18 +37,19 @@
   }
 
   async function poll() {
+    let stale = false;
     try {
       if (page().dataset.revision) {
         const response = await fetch(pollUrl);
         const revision = await response.text();
         setOffline(response.status === 401 || response.status === 502);
-        const stale = response.ok && revision !== page().dataset.revision;
+        stale = response.ok && revision !== page().dataset.revision;
         if (stale && !pending && !typing) await show(location.href);
       }
     } catch {
       setOffline(true);
     }
-    setTimeout(poll, document.hidden ? 4 * POLL_MS : POLL_MS);
+    setTimeout(poll, document.hidden ? 2 * POLL_MS : stale ? POLL_MS / 2 : POLL_MS);
   }
 
   function submit(form, submitter, step) {
@@ -100,5 +101,5 @@
     if (location.href.split("#")[0] !== shownUrl) show(location.href, { resetForms: true });
   });
   document.documentElement.classList.add("scripted");
-  setTimeout(poll, page().dataset.revision === "waiting" ? 0 : POLL_MS);
+  setTimeout(poll, page().dataset.revision === "waiting" ? 0 : POLL_MS / 4);
 })();

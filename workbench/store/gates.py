@@ -1,11 +1,14 @@
 """A run's gates in order. Ours can be about a published run, so they may lie in both files."""
 
+from functools import lru_cache
+
 import msgspec
 
 from workbench.records.gates import Gate
 from workbench.store.store import Store
 
-_decode = msgspec.json.Decoder(Gate).decode
+# Remembered by their text, since every list reads every run's gate and few of them change.
+_decode = lru_cache(maxsize=4096)(msgspec.json.Decoder(Gate).decode)
 
 
 def add_gate(store: Store, gate: Gate) -> None:

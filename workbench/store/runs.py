@@ -3,6 +3,7 @@
 import re
 import time
 from datetime import UTC, datetime
+from functools import lru_cache
 
 import msgspec
 from msgspec.structs import replace
@@ -81,9 +82,15 @@ def _resolve(store: Store, name: str) -> str:
     return str(matches[0])
 
 
-def _read(store: Store, header: str, stored: int, seen_at: float) -> Run:
+@lru_cache(maxsize=4096)
+def _decoded(header: str, stored: int) -> Run:
+    """Remembered by its text, since every list reads every header and few of them change."""
     run = _decode(header)
-    run = replace(run, stored_cases=stored // run.repeats)
+    return replace(run, stored_cases=stored // run.repeats)
+
+
+def _read(store: Store, header: str, stored: int, seen_at: float) -> Run:
+    run = _decoded(header, stored)
     if run.status != "RUNNING":
         return run
     seen = datetime.fromtimestamp(seen_at, UTC)
