@@ -7,6 +7,9 @@ PEER := oloproof==0.1.0a20
 # uv installs in seconds where pip takes a minute.
 INSTALL := $(BIN)/uv pip install --quiet --compile-bytecode
 
+# Without cached bytecode, every command that the tests start takes a second longer.
+unexport PYTHONDONTWRITEBYTECODE
+
 .PHONY: demo ui test lint bench browser pins
 
 demo: $(VENV)/installed
