@@ -10,7 +10,6 @@ from workbench.web import offline
 from workbench.web.pages import as_json, download, page, render, store, wants_json
 
 blueprint = Blueprint("evidence", __name__)
-blueprint.record_once(lambda setup: setup.app.jinja_env.globals.setdefault("workspace", False))
 
 
 @page(blueprint, "/runs/<name>/evidence")

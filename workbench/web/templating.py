@@ -47,6 +47,7 @@ def configure(environment: Environment) -> None:
         next_step=sentences.next_step_text,
     )
     environment.globals.update(
+        workspace=False,
         STATES=tuple(State),
         STATE_WORDS=sentences.STATE_WORDS,
         OUTCOME_VERBS=sentences.OUTCOME_VERBS,

@@ -55,7 +55,8 @@ def allowed(value: T, disclosure: Disclosure) -> T:
         kind = next(each for each in type(value).__mro__ if each in _FIELDS)
         released = {name: release(getattr(value, name), disclosure) for name, release in _FIELDS[kind].items()}
         found = kind(**{name: each for name, each in released.items() if each is not _WITHHELD})
-    return found  # type: ignore[no-any-return]
+    # A default is left out of JSON only if it is the very same object, and digests depend on that.
+    return value if found == value else found
 
 
 def _always(names: str) -> dict[str, _Release]:
@@ -92,7 +93,7 @@ _FIELDS: dict[type, dict[str, _Release]] = {
     Provenance: {"source_digest": _keyed, "source_file": _with("system_config"), "source_tool": _with("system_config")}
     | _always("workbench_version git_commit git_clean"),
     CacheCounts: _always(
-        "execution_hits execution_misses judgment_hits judgment_misses retrieval_hits retrieval_misses retrieval_hits retrieval_misses"
+        "execution_hits execution_misses judgment_hits judgment_misses retrieval_hits retrieval_misses"
     ),
     MetricSpec: _always("id type criteria source range cap quantile"),
     Interval: _always("lower upper"),
@@ -190,10 +191,10 @@ def _observation_release(values: RunValues, disclosure: Disclosure) -> Callable[
 
 
 def _may_explain(evaluator: Evaluator, disclosure: Disclosure) -> bool:
-    """The rationale of a plain check quotes the expected value, the output and its own pattern or schema."""
+    """The rationale of a plain check quotes the expected value, the output, an artifact or its own pattern or schema."""
     if evaluator.judge or evaluator.type in ("python", "reported"):
         return disclosure.opens("judge_rationales")
-    return disclosure.opens("judge_rationales", "raw_inputs", "raw_outputs", "system_config")
+    return disclosure.opens("judge_rationales", "raw_inputs", "raw_outputs", "artifacts", "system_config")
 
 
 def _numbers(values: RunValues, name: str) -> list[float | None]:

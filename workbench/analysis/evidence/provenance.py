@@ -35,6 +35,12 @@ class RunEvidence(Struct, frozen=True, kw_only=True):
     cache: CacheCounts
     taken_on_trust: tuple[str, ...]
 
+    @property
+    def common_assumptions(self) -> list[str]:
+        """Those that several methods, and all that have any, share."""
+        lists = [each.assumptions for each in self.methods if each.assumptions]
+        return [line for line in lists[0] if all(line in each for each in lists)] if len(lists) > 1 else []
+
 
 def evidence_of(run: Run, gate: Gate | None) -> RunEvidence:
     metrics = [*(gate.decisions if gate else ()), *run.metrics]

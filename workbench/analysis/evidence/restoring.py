@@ -81,7 +81,7 @@ def _trajectories(observations: list[SharedObservation]) -> dict[str, NDArray[An
 def _check_header(header: RunHeader) -> None:
     """What no run of ours has, and what recomputing or a page could not cope with."""
     run, gate = header.run, header.gate
-    times = filter(None, (run.created_at, run.finished_at, gate and gate.created_at))
+    times = filter(None, (run.created_at, run.finished_at, gate.created_at if gate else None))
     rules = gate.policy.rules if gate and gate.policy else ()
     levels = [each.confidence_level for each in (*run.metrics, gate and gate.policy) if each]
     faults = {
