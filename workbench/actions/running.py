@@ -27,7 +27,7 @@ from workbench.records.cases import Case, Observation
 from workbench.records.errors import UsageError, WorkbenchError
 from workbench.records.gates import Gate
 from workbench.records.policy import Policy
-from workbench.records.runs import Run
+from workbench.records.runs import Provenance, Run
 from workbench.records.values import ERROR
 from workbench.store.cache import salt
 from workbench.store.gates import newest_gate
@@ -109,15 +109,22 @@ def run_request(
             runner = Runner(store, plan, reuse=reuse, loop=loop)
             if once and (earlier := _repeated_run(store, runner)):
                 return Result(earlier, newest_gate(store, earlier.run_id))
-            with store.running(plan.run.run_id), cancelling_on_signals(runner.cancel):
-                with store.writer.transaction():
-                    store.writer.put_suite(plan.run.suite, plan.dataset.cases)
-                    store.writer.put_run(replace(runner.header(), provenance=provenance))
-                observer.started(plan.run, plan.dataset.cases, runner.cancel)
-                run = replace(runner.run(observer.finished), provenance=provenance)
-                _, gate = conclude_run(store, run, request.policy)
+            return carry_out(store, plan, runner, provenance, observer, request.policy)
     finally:
         gc.unfreeze()
+
+
+def carry_out(
+    store: Store, plan: Plan, runner: Runner, provenance: Provenance, observer: Observer, policy: Policy | None = None
+) -> Result:
+    """Store the run from start to end. The user's code must be loaded for as long as this lasts."""
+    with store.running(plan.run.run_id), cancelling_on_signals(runner.cancel):
+        with store.writer.transaction():
+            store.writer.put_suite(plan.run.suite, plan.dataset.cases)
+            store.writer.put_run(replace(runner.header(), provenance=provenance))
+        observer.started(plan.run, plan.dataset.cases, runner.cancel)
+        run = replace(runner.run(observer.finished), provenance=provenance)
+        _, gate = conclude_run(store, run, policy)
     return Result(find_run(store, run.run_id), gate)
 
 

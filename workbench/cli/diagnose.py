@@ -12,10 +12,41 @@ from workbench.cli.output import print_json
 @click.argument("name", metavar="RUN", default="latest")
 @click.option("--criterion", help="By default, the one behind the worst rule, or else the one that fails most.")
 @click.option("--better", type=click.Choice(["higher", "lower"]), help="Which way a score is better, if no rule says.")
+@click.option(
+    "--intervention",
+    type=click.Choice(["gold-context", "top-k", "reranker"], case_sensitive=False),
+    help="Run a staged RAG system's failed cases again with this changed. Needs --criterion.",
+)
+@click.option("--top-k", type=click.IntRange(1), metavar="N", help="For --intervention top-k.")
+@click.option("--reranker", metavar="MODULE:FUNCTION", help="For --intervention reranker.")
+@click.option("--control/--no-control", default=True, help="Also run them again unchanged. On by default.")
 @config_option
 @json_option
-def command(name: str, criterion: str | None, better: str | None, config: Path | None, as_json: bool) -> None:
-    """Find where a run's failures concentrate, from what it recorded. Nothing is run again."""
+def command(
+    *,
+    name: str,
+    criterion: str | None,
+    better: str | None,
+    intervention: str | None,
+    top_k: int | None,
+    reranker: str | None,
+    control: bool,
+    config: Path | None,
+    as_json: bool,
+) -> None:
+    """Find where a run's failures concentrate, from what it recorded. Only --intervention runs anything again."""
+    for option, value in (("top-k", top_k), ("reranker", reranker)):
+        if (value is not None) != (intervention == option):
+            raise click.UsageError(f"--{option} and --intervention {option} go together. Give both or neither.")
+    if intervention:
+        if not criterion:
+            raise click.UsageError("--intervention needs --criterion: the one whose failed cases are run again.")
+        from workbench.actions.intervening import Change
+        from workbench.cli.experiment import experiment
+
+        change = Change(intervention.replace("-", "_"), top_k or reranker)
+        experiment(name, criterion, change, config, control=control, as_json=as_json)
+        return
     from workbench.actions.diagnosing import diagnose_run
     from workbench.actions.opening import open_store
     from workbench.cli.factors import print_report

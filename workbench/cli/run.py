@@ -27,7 +27,12 @@ def command(config: Path | None, policy_file: Path | None, no_cache: bool, as_js
     from workbench.records.errors import WorkbenchError
     from workbench.store.paths import find_project
 
-    request = read_request(config or find_project().root / PROJECT_FILE, policy_file)
+    project_file = config or find_project().root / PROJECT_FILE
+    if not config and not project_file.exists():
+        from workbench.cli.scripts import refuse_published_script
+
+        refuse_published_script(Path())
+    request = read_request(project_file, policy_file)
     with open_store(config) as store:
         observer = EventStream() if as_json else Terminal()
         try:

@@ -2,7 +2,7 @@
 
 import sys
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeRemainingColumn
 
@@ -44,13 +44,8 @@ class Terminal(Observer):
             self._bar.start()
 
     def finished(self, observations: Sequence[Observation]) -> None:
-        for each in observations:
-            if each.error:
-                self._errors += 1
-                self._problems[f"The system: {each.error.type}: {preview(each.error.message)}"] += 1
-            for criterion, measurement in each.measurements.items():
-                if measurement.status == "ERROR":
-                    self._problems[f"{criterion}: {preview(measurement.rationale)}"] += 1
+        self._errors += sum(each.error is not None for each in observations)
+        self._problems.update(problems_in(observations))
         errors = counted(self._errors, "error") if self._errors else ""
         self._bar.update(self._task, advance=len(observations), description=errors, refresh=self._bar.live.is_started)
 
@@ -90,6 +85,15 @@ class Terminal(Observer):
             say("What went wrong most often:")
         for text, count in self._problems.most_common(_PROBLEMS_SHOWN):
             say(f"  {count:,} × {' '.join(text.split())}")
+
+
+def problems_in(observations: Sequence[Observation]) -> Iterator[str]:
+    for each in observations:
+        if each.error:
+            yield f"The system: {each.error.type}: {preview(each.error.message)}"
+        for criterion, measurement in each.measurements.items():
+            if measurement.status == "ERROR":
+                yield f"{criterion}: {preview(measurement.rationale)}"
 
 
 def _reuse_text(run: Run) -> str:

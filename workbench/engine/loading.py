@@ -92,8 +92,13 @@ class Loader:
         place = f" at {frames[-1]}" if frames else ""
         remedy = "Correct it, and run again."
         if isinstance(error, ImportError):
-            ours = (error.name or "").startswith(("oloproof", "workbench.sdk"))
-            remedy = "The workbench's SDK lacks this." if ours else "Run oloproof in the environment of your project."
+            remedy = "Run oloproof in the environment of your project."
+            if (error.name or "").startswith(("oloproof", "workbench.sdk")):
+                name = re.search(r"'(.+?)'", str(error))
+                return (
+                    f"the import{place} needs {name[1] if name else error.name}, which the workbench's SDK lacks. "
+                    "Remove it, or run this project with the published engine and open its results here."
+                )
         cause = without_secrets(f"{type(error).__name__}: {error}", environment_secrets())
         return f"importing {module} failed{place} with {cause.rstrip('.')}. {remedy}"
 

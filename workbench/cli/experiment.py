@@ -1,0 +1,65 @@
+"""`oloproof diagnose --intervention`: the part of the command that runs the user's code."""
+
+import os
+import sys
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, nullcontext
+from pathlib import Path
+
+from workbench.actions.diagnosing import diagnose_run
+from workbench.actions.intervening import Change, intervene
+from workbench.actions.opening import open_store
+from workbench.actions.running import Observer, read_request
+from workbench.analysis.factors.interventions import table_of
+from workbench.analysis.figures import counted
+from workbench.cli.factors import print_intervention
+from workbench.cli.output import print_json, say, warn
+from workbench.cli.run_progress import problems_in
+from workbench.engine.process import leave, take_stdout
+from workbench.project.config import PROJECT_FILE
+from workbench.records.cases import Case, Observation
+from workbench.records.runs import Run
+from workbench.store.runs import find_run
+
+_PROBLEMS_SHOWN = 3
+
+
+def experiment(name: str, criterion: str, change: Change, config: Path | None, *, control: bool, as_json: bool) -> None:
+    observer = _Narrator()
+    with open_store(config) as store:
+        run = find_run(store, name)
+        request = read_request(config or store.paths.root / PROJECT_FILE, gated=False)
+        with _printing_to_stderr() if as_json else nullcontext():
+            reports = intervene(store, request, run, criterion, change, control=control, observer=observer)
+        for text, count in observer.problems.most_common(_PROBLEMS_SHOWN):
+            warn(f"{count:,} × {text}")
+        if as_json:
+            print_json(diagnose_run(store, run, criterion).document())
+        else:
+            for report in reports:
+                print_intervention(table_of(report))
+            say("\nThe Diagnosis page of `oloproof ui` lists the cases behind each count.", "dim")
+    leave(0)
+
+
+class _Narrator(Observer):
+    def __init__(self) -> None:
+        self.problems: Counter[str] = Counter()
+
+    def started(self, run: Run, cases: Sequence[Case], cancel: Callable[[str], None]) -> None:
+        change = run.system.config["intervention"].replace("gold_", "gold ")
+        warn(f"Running {counted(len(cases), 'failed case')} again: {change}.")
+
+    def finished(self, observations: Sequence[Observation]) -> None:
+        self.problems.update(problems_in(observations))
+
+
+@contextmanager
+def _printing_to_stderr() -> Iterator[None]:
+    with take_stdout() as ours:
+        try:
+            yield
+        finally:
+            sys.stdout.flush()
+            os.dup2(ours.fileno(), 1)
