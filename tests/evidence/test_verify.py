@@ -235,6 +235,7 @@ def test_another_engines_methods_are_never_called_verified(store, tmp_path):
 
     files, header = read_folder(tmp_path / "out"), f"runs/{run.run_id}/header.json"
     assert not passes(resealed(with_leaf(files, header, ("run", "metrics", 0, "method"), "clopper_pearson@1")))
+    assert not passes(resealed(with_leaf(files, header, ("run", "metrics", 1, "method"), "clopper_pearson")))
     assert not passes(resealed(with_leaf(files, header, ("run", "origin"), "engine")))
 
 

@@ -11,6 +11,8 @@ from tests.support.crawling import crawl
 from tests.support.sharing import CANARIES, outgoing
 from workbench.actions.workspace import create_token, open_workspace, revoke_token, session_for
 from workbench.records.errors import UsageError
+from workbench.store.paths import Paths
+from workbench.web.workspace import create_workspace
 
 OPEN = {"static", "workspace.sign_in", "workspace.evidence_page"}
 PUBLISHING = {"workspace.publish", "workspace.withdraw"}
@@ -137,6 +139,18 @@ def test_a_session_cannot_push_and_ends_with_its_token(workspace):
 def test_signing_in_leads_to_no_other_site(workspace, then):
     response = client_of(workspace).post("/sign-in", data={"token": workspace.tokens["member"], "then": then})
     assert response.headers["Location"] == "/"
+
+
+def test_behind_a_tls_proxy_under_a_sub_path(project, workspace):
+    workspace.push(project.files)
+    client, name = create_workspace(Paths(workspace.folder), ["team.test"]).test_client(), project.selection.id
+    proxied = {"base_url": "http://team.test/evals", "headers": {"X-Forwarded-Proto": "https"}}
+    signed_in = client.post("/sign-in", data={"token": workspace.tokens["owner"], "then": "/runs"}, **proxied)
+    assert signed_in.location == "/evals/runs"
+    assert "Secure" in signed_in.headers["Set-Cookie"]
+    client.post(f"/candidates/{name}/publish", **proxied)
+    assert "https://team.test/evals/evidence/" in client.get(f"/candidates/{name}", **proxied).text
+    assert client.get("/runs", base_url="http://other.test").status_code == 400
 
 
 def test_the_commands_make_list_and_revoke_tokens_for_a_running_workspace(tmp_path):

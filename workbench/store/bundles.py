@@ -1,7 +1,5 @@
 """Saved selections: one readable, self-contained file each, which needs no run to be read."""
 
-import os
-import secrets
 from contextlib import suppress
 from datetime import UTC, datetime
 from pathlib import Path
@@ -12,6 +10,7 @@ from msgspec import Meta, Struct
 
 from workbench.records.errors import NotFoundError, StoreError, UsageError
 from workbench.records.selection import FORMAT, ID_PREFIX, SavedSelection, Selection, document_digest, id_for
+from workbench.store.exports import write_file
 from workbench.store.paths import Paths
 
 FILE_NAME = "selection.json"
@@ -70,7 +69,7 @@ def save_selection(paths: Paths, selection: Selection) -> SavedSelection:
     target = selection_path(paths, selection.id)
     try:
         paths.create(target.parent)
-        _replace(target, encode_selection(saved))
+        write_file(target, encode_selection(saved))
     except OSError as error:
         raise StoreError(
             f"{target.parent}: cannot save the selection ({error.strerror}). Check the permissions and the free space."
@@ -118,15 +117,3 @@ def _read(paths: Paths, selection_id: str) -> SavedSelection:
     if saved.selection.id != selection_id:
         raise DamagedSelectionError(f"{place}: it holds {saved.selection.id}. Give its folder that name, or delete it.")
     return saved
-
-
-def _replace(target: Path, text: bytes) -> None:
-    draft = target.with_name(f".{secrets.token_hex(8)}.tmp")
-    try:
-        with draft.open("wb") as file:
-            file.write(text)
-            file.flush()
-            os.fsync(file.fileno())
-        draft.replace(target)
-    finally:
-        draft.unlink(missing_ok=True)

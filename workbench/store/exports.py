@@ -62,7 +62,7 @@ def _names(folder: Path, limit: int | None = None) -> list[str]:
 
 
 def _is_empty(folder: Path) -> bool:
-    return next(folder.iterdir(), None) is None
+    return all(entry.name.startswith(".") for entry in folder.iterdir())
 
 
 def _write(file: Path, text: bytes) -> None:

@@ -11,6 +11,7 @@ from jinja2 import Environment, FileSystemLoader
 from markupsafe import Markup
 
 from workbench import __version__
+from workbench.analysis.methods import METHODS
 from workbench.analysis.selection.wording import goal_text, outcome_word, role_word
 from workbench.records.selection import Selection
 from workbench.web.selection_view import selection_view
@@ -35,7 +36,12 @@ def report_page(report: "Report") -> str:
 def evidence_page(selection: Selection, *, recomputed: bool = False) -> str:
     """`recomputed` says that a workspace made the selection again before keeping it."""
     words = {"outcome": outcome_word(selection), "goal": goal_text(selection.objective, selection.unit)}
-    return _render("page", [], selection=selection, recomputed=recomputed, role_word=role_word, **words)
+    reported = sorted(
+        {one.metric for each in selection.candidates for one in each.decisions if one.method not in METHODS}
+    )
+    return _render(
+        "page", [], selection=selection, recomputed=recomputed, reported=reported, role_word=role_word, **words
+    )
 
 
 def no_evidence_page() -> str:

@@ -191,7 +191,7 @@ def _observation_release(values: RunValues, disclosure: Disclosure) -> Callable[
 
 
 def _may_explain(evaluator: Evaluator, disclosure: Disclosure) -> bool:
-    """The rationale of a plain check quotes the expected value, the output, an artifact or its own pattern or schema."""
+    """A built-in check's rationale quotes the expected value, the output, an artifact or its own settings."""
     if evaluator.judge or evaluator.type in ("python", "reported"):
         return disclosure.opens("judge_rationales")
     return disclosure.opens("judge_rationales", "raw_inputs", "raw_outputs", "artifacts", "system_config")

@@ -4,10 +4,10 @@ from msgspec import Struct
 
 from workbench.analysis.figures import counted
 from workbench.analysis.methods import METHODS, method_of
-from workbench.analysis.specs import recomputable
+from workbench.analysis.specs import possible_specs, recomputable
 from workbench.records.cases import Suite
 from workbench.records.gates import Gate
-from workbench.records.metrics import Metric
+from workbench.records.metrics import GLOBAL, Metric
 from workbench.records.runs import CacheCounts, Evaluator, Provenance, Run, System
 
 LIMIT = "It shows that the conclusions follow from the measurements, not that the measurements are honest."
@@ -60,9 +60,15 @@ def evidence_of(run: Run, gate: Gate | None) -> RunEvidence:
     )
 
 
+def has_cases(metric: Metric, run: Run) -> bool:
+    """Whether the measurements say anything of it."""
+    specs = [each for each in possible_specs(run.specs) if each.id == metric.metric]
+    return bool(specs) and metric.scope == GLOBAL and all(recomputable(each, run) for each in specs)
+
+
 def taken_on_trust(run: Run, gate: Gate | None) -> tuple[str, ...]:
     """What a decision reads besides the measurements, which no recomputation can confirm."""
-    opaque = [spec.id for spec in run.specs if not recomputable(spec, run)]
+    opaque = dict.fromkeys(each.metric for each in run.metrics if not has_cases(each, run))
     validated = [each.criterion for each in gate.judges if not each.holds] if gate else []
     return (
         *(f"{name} does not follow from the per-case measurements, so it stands as reported." for name in opaque),

@@ -4,26 +4,24 @@ from msgspec.structs import replace
 
 from workbench.analysis.decisions import decide, decide_rule
 from workbench.analysis.evidence.differences import require_same, same
-from workbench.analysis.methods import EXACT_RATE
+from workbench.analysis.evidence.provenance import has_cases
+from workbench.analysis.methods import EXACT_RATE, METHODS
 from workbench.analysis.metrics import estimate_metric
-from workbench.analysis.specs import possible_specs, recomputable, spec_named
+from workbench.analysis.specs import possible_specs, spec_named
+from workbench.records.bundles import MismatchError
 from workbench.records.gates import Gate
-from workbench.records.metrics import GLOBAL, Metric
+from workbench.records.metrics import GLOBAL, Interval, Metric
 from workbench.records.policy import Policy, State
 from workbench.records.values import RunValues
 
 _FIGURES = ("n_total", "n_eligible", "n_observed", "n_missing", "estimate", "interval")
 
 
-def has_cases(metric: Metric, values: RunValues) -> bool:
-    """Whether the measurements say anything of it."""
-    spec = next((each for each in possible_specs(values.run.specs) if each.id == metric.metric), None)
-    return spec is not None and metric.scope == GLOBAL and recomputable(spec, values.run)
-
-
 def metric_follows(place: str, stated: Metric, values: RunValues) -> bool:
     """Whether our method gives the same figures. Where the method is the same, it must."""
-    if not has_cases(stated, values):
+    if not has_cases(stated, values.run):
+        if stated.method in METHODS and stated.interval != Interval():
+            raise MismatchError(f"{place} names a method of ours, but does not follow from the measurements.")
         return False
     ours = _ours(stated, values)
     if _is_exact_rate(stated) and ours.method == EXACT_RATE:
@@ -37,7 +35,7 @@ def unchecked_rules(place: str, gate: Gate, values: RunValues) -> list[str]:
     unchecked = []
     for each in gate.decisions:
         where, rule = f"{place}.decisions[{each.rule_id}]", rules.get(each.rule_id)
-        if not (gate.policy and rule and has_cases(each, values)):
+        if not (gate.policy and rule and has_cases(each, values.run)):
             unchecked.append(each.rule_id)
             continue
         ours = decide_rule(rule, values, gate.policy, gate.judges)
@@ -58,7 +56,7 @@ def action_follows(gate: Gate, values: RunValues) -> bool:
 
 def our_metrics(values: RunValues) -> tuple[Metric, ...]:
     """The run's metrics by our methods. Those that do not follow from measurements stay as they were stored."""
-    return tuple(_ours(each, values) if has_cases(each, values) else each for each in values.run.metrics)
+    return tuple(_ours(each, values) if has_cases(each, values.run) else each for each in values.run.metrics)
 
 
 def our_gate(gate: Gate, values: RunValues) -> Gate | None:

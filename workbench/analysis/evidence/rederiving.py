@@ -13,7 +13,7 @@ from workbench.analysis.evidence.allow_list import Disclosure, allowed
 from workbench.analysis.evidence.differences import require_same, same
 from workbench.analysis.evidence.files import SELECTION, bundle_in, check_seal, header_path, manifest_in
 from workbench.analysis.evidence.headers import shared_selection, shared_suite, with_digests, worded
-from workbench.analysis.evidence.provenance import reported_standing, taken_on_trust
+from workbench.analysis.evidence.provenance import has_cases, reported_standing, taken_on_trust
 from workbench.analysis.evidence.restoring import Restored, restore
 from workbench.analysis.metrics import estimate_metric
 from workbench.analysis.selection.choice import select_again
@@ -148,7 +148,7 @@ def _rederive_gate(place: str, gate: Gate, values: RunValues, findings: Findings
 
 def _without_cases(decisions: tuple[Decision, ...], values: RunValues) -> list[str]:
     """The rules on a metric that stands as it was reported."""
-    return [each.rule_id for each in decisions if not published.has_cases(each, values)]
+    return [each.rule_id for each in decisions if not has_cases(each, values.run)]
 
 
 def _count_rules(findings: Findings, run_id: str, decisions: tuple[Decision, ...], unchecked: list[str]) -> None:
