@@ -15,8 +15,10 @@ unexport PYTHONDONTWRITEBYTECODE
 demo: $(VENV)/installed
 	$(BIN)/oloproof demo $(ARGS)
 
+# Through the environment, so that neither make nor the shell reads anything into the folder's name.
+ui: export PROJECT_FOLDER := $(value DIR)
 ui: $(VENV)/installed
-	$(BIN)/oloproof ui "$(DIR)" $(ARGS)
+	$(BIN)/oloproof ui "$$PROJECT_FOLDER" $(ARGS)
 
 test: $(VENV)/developing .peer/installed browser
 	$(BIN)/pytest -n auto --dist worksteal $(ARGS)

@@ -1,6 +1,6 @@
 """The decision and recommendation links: a policy applied to a run. Pure, so a gate can always be derived again."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 
 from msgspec.structs import asdict, replace
 
@@ -21,6 +21,10 @@ from workbench.records.values import RunValues
 _INCOMPLETE = 5
 _EXIT_CODES = {State.FAIL: 1, State.MANUAL_REVIEW: 4, State.INSUFFICIENT_EVIDENCE: 3}
 _STRONGEST_FIRST = (1, _INCOMPLETE, 4, 3)
+
+
+def strongest_exit_code(codes: Collection[int]) -> int:
+    return next((code for code in _STRONGEST_FIRST if code in codes), 0)
 
 
 def decide(
@@ -106,7 +110,7 @@ def gate_of(
         id=digest("gate", [[run.run_id for run in runs], policy, decisions, reasons]),
         run_id=runs[0].run_id,
         release_action="BLOCK" if codes else "WARN" if warns else "ALLOW",
-        exit_code=next((code for code in _STRONGEST_FIRST if code in codes), 0),
+        exit_code=strongest_exit_code(codes),
         decisions=tuple(decisions),
         reasons=tuple(reasons),
         policy=policy,

@@ -4,13 +4,21 @@ from pathlib import Path
 
 import click
 
-from workbench.cli.options import config_option, json_option, policy_option, refuse_two_formats, summary_option
+from workbench.cli.options import (
+    complete_run,
+    config_option,
+    json_option,
+    policy_option,
+    refuse_two_formats,
+    summary_option,
+)
 from workbench.cli.output import print_json, warn
+from workbench.records.errors import ReadOnlyError
 
 
 @click.command("compare")
-@click.argument("candidate_name", metavar="CANDIDATE")
-@click.argument("baseline_name", metavar="BASELINE")
+@click.argument("candidate_name", metavar="CANDIDATE", shell_complete=complete_run)
+@click.argument("baseline_name", metavar="BASELINE", shell_complete=complete_run)
 @policy_option
 @click.option("--criterion", help="Report this criterion or metric alone. Every rule is still decided.")
 @click.option("--slices", is_flag=True, help="Also report the difference in each slice. Exploratory.")
@@ -45,7 +53,11 @@ def command(
         candidate, baseline = find_run(store, candidate_name), find_run(store, baseline_name)
         pairing = pair(store, candidate, baseline, common_cases=common_cases)
         policy = comparison_policy(store, policy_file, pairing)
-        report = keep(store, report_on(store, pairing, policy, criterion=criterion, slices=slices))
+        report = report_on(store, pairing, policy, criterion=criterion, slices=slices)
+        try:
+            report = keep(store, report)
+        except ReadOnlyError:
+            warn("The project is read-only, so this comparison is not kept.")
     if policy_file and report.gate is None:
         warn(f"{policy_file} has no comparison rule, so nothing is gated here. `oloproof gate` decides its rules.")
     if as_json:

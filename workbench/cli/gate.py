@@ -5,8 +5,16 @@ from typing import TYPE_CHECKING
 
 import click
 
-from workbench.cli.options import config_option, json_option, policy_option, refuse_two_formats, summary_option
+from workbench.cli.options import (
+    complete_run,
+    config_option,
+    json_option,
+    policy_option,
+    refuse_two_formats,
+    summary_option,
+)
 from workbench.cli.output import print_json, say, warn
+from workbench.records.errors import ReadOnlyError
 
 if TYPE_CHECKING:
     from workbench.records.gates import Gate
@@ -14,7 +22,7 @@ if TYPE_CHECKING:
 
 
 @click.command("gate")
-@click.argument("name", metavar="RUN")
+@click.argument("name", metavar="RUN", shell_complete=complete_run)
 @policy_option
 @click.option("--selection", metavar="ID", help="Decide under the policy of this saved selection.")
 @config_option
@@ -27,7 +35,7 @@ def command(
 
     The result is kept as the run's newest gate, and sets the exit code.
     """
-    from workbench.actions.gating import gate_run, policy_for
+    from workbench.actions.gating import decide_run, gate_run, policy_for
     from workbench.actions.opening import open_store
     from workbench.store.bundles import find_selection
     from workbench.store.runs import find_run
@@ -38,7 +46,12 @@ def command(
     with open_store(config) as store:
         run = find_run(store, name)
         saved = find_selection(store.paths, selection).selection if selection else None
-        gate = gate_run(store, run, saved.policy if saved else policy_for(store, policy_file, run))
+        policy = saved.policy if saved else policy_for(store, policy_file, run)
+        try:
+            gate = gate_run(store, run, policy)
+        except ReadOnlyError:
+            gate = decide_run(store, run, policy)
+            warn("The project is read-only, so this gate is not kept.")
     if run.status == "RUNNING":
         warn("The run has not ended, so it is decided as a partial run and this gate is not kept.")
     if as_json:

@@ -4,12 +4,12 @@ from pathlib import Path
 
 import click
 
-from workbench.cli.options import config_option, json_option
+from workbench.cli.options import complete_run, config_option, json_option
 from workbench.cli.output import print_json
 
 
 @click.command("inspect")
-@click.argument("name", metavar="[RUN]", default="latest")
+@click.argument("name", metavar="[RUN]", default="latest", shell_complete=complete_run)
 @click.option("--failures", is_flag=True, help="List the cases that failed.")
 @click.option(
     "--outcome",

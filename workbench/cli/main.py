@@ -1,6 +1,5 @@
 """The `oloproof` command. A subcommand's module is imported only when it runs, so help is instant."""
 
-import io
 import sys
 from importlib import import_module
 from typing import Any
@@ -8,7 +7,8 @@ from typing import Any
 import click
 
 from workbench import __version__
-from workbench.records.errors import StoreError, WorkbenchError
+from workbench.cli.streams import prepare_streams
+from workbench.records.errors import StoreError
 
 # Each command is `command` in the module of its name.
 SECTIONS = {
@@ -59,6 +59,14 @@ class _Commands(click.Group):
             with formatter.section(title):
                 formatter.write_dl([(name.ljust(9), summary) for name, summary in commands.items()])
 
+    def shell_complete(self, ctx: click.Context, incomplete: str) -> list[Any]:
+        # Click would import every command for its summary.
+        from click.shell_completion import CompletionItem
+
+        summaries = {name: summary for section in SECTIONS.values() for name, summary in section.items()}
+        names = [CompletionItem(name, help=summaries[name]) for name in COMMANDS if name.startswith(incomplete)]
+        return [*names, *click.Command.shell_complete(self, ctx, incomplete)]
+
     def resolve_command(self, ctx: click.Context, args: list[str]) -> Any:
         if args[0] not in COMMANDS and not args[0].startswith("-") and not ctx.resilient_parsing:
             ctx.fail(_unknown_command(args[0]))
@@ -68,15 +76,15 @@ class _Commands(click.Group):
         wants_json = "--json" in ctx.args
         try:
             return self._invoke_repairing(ctx)
-        except BrokenPipeError:
+        except (click.exceptions.Exit, click.exceptions.NoArgsIsHelpError):
             raise
-        except (WorkbenchError, OSError, click.UsageError) as error:
-            from workbench.cli.output import report_error
-
-            ctx.exit(report_error(error, as_json=wants_json))
         except KeyboardInterrupt:
             # Click would exit 1, which a pipeline reads as FAIL.
             ctx.exit(130)
+        except Exception as error:
+            from workbench.cli.output import report_error
+
+            ctx.exit(report_error(error, as_json=wants_json))
 
     def _invoke_repairing(self, ctx: click.Context) -> Any:
         """A damaged mirror is only a copy, so it is dropped and the command starts again."""
@@ -123,9 +131,7 @@ def cli() -> None:
 
 
 def main() -> None:
-    for stream in (sys.stdout, sys.stderr):
-        if isinstance(stream, io.TextIOWrapper):
-            stream.reconfigure(encoding="utf-8", errors="replace")
+    prepare_streams()
     try:
         cli()
     except Exception:

@@ -35,6 +35,13 @@ summary_option = click.option(
 )
 
 
+def complete_run(context: click.Context, parameter: click.Parameter, typed: str) -> list[str]:
+    """For the shell: `latest` and the newest runs, by their short names unless a whole id is being typed."""
+    from workbench.actions.completing import run_names
+
+    return run_names(context.params.get("config"), typed)
+
+
 def refuse_two_formats(as_json: bool, summary: str | None) -> None:
     if as_json and summary:
         raise click.UsageError("--json and --summary each take the whole output. Give one of them.")

@@ -2,6 +2,7 @@
 
 import re
 import sys
+import traceback
 from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING
 
@@ -12,9 +13,11 @@ from workbench.records.jsontext import to_json
 
 if TYPE_CHECKING:
     from rich.console import Console
+    from rich.table import Table
 
 _CONTROLS = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 _UNLIMITED_WIDTH = 10_000
+_NARROWEST_COLUMN = 11
 
 
 class Styled(str):
@@ -54,27 +57,78 @@ def print_json(document: object) -> None:
 
 def print_table(headers: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
     """A header that starts with `>` makes its column right-aligned."""
+    from rich.cells import cell_len
+
+    titles = [Styled(header.removeprefix(">"), "dim") for header in headers]
+    grid = [[Styled(printable(cell), getattr(cell, "style", "")) for cell in row] for row in (titles, *rows)]
+    widths = [max(map(cell_len, column)) for column in zip(*grid, strict=True)]
+    right = [header.startswith(">") for header in headers]
+    terminal = console()
+    if not terminal.is_terminal:
+        click.echo("\n".join(_aligned(row, widths, right) for row in grid))
+    elif sum(min(width, _NARROWEST_COLUMN) + 2 for width in widths) - 2 <= terminal.width:
+        terminal.print(_wrapping_table(grid, right))
+    else:
+        _print_stacked(grid)
+
+
+def _aligned(row: Sequence[str], widths: Sequence[int], right: Sequence[bool]) -> str:
+    """One whole line, for `grep` and its like."""
+    from rich.cells import cell_len
+
+    cells = []
+    for cell, width, to_right in zip(row, widths, right, strict=True):
+        text, padding = cell.replace("\n", " "), " " * (width - cell_len(cell))
+        cells.append(padding + text if to_right else text + padding)
+    return "  ".join(cells).rstrip()
+
+
+def _wrapping_table(grid: list[list[Styled]], right: Sequence[bool]) -> "Table":
     from rich.table import Table
     from rich.text import Text
 
     table = Table(box=None, pad_edge=False, header_style="dim")
-    for header in headers:
-        title = Text(printable(header.removeprefix(">")))
-        table.add_column(title, justify="right" if header.startswith(">") else "left", overflow="fold")
-    for row in rows:
-        table.add_row(*(Text(printable(cell), style=getattr(cell, "style", "")) for cell in row))
-    console().print(table)
+    for title, to_right in zip(grid[0], right, strict=True):
+        table.add_column(Text(title), justify="right" if to_right else "left", overflow="fold")
+    for row in grid[1:]:
+        table.add_row(*(Text(cell, style=cell.style) for cell in row))
+    return table
 
 
-def report_error(error: WorkbenchError | OSError | click.UsageError, *, as_json: bool) -> int:
+def _print_stacked(grid: list[list[Styled]]) -> None:
+    """Where columns would be too narrow to read, each row is a paragraph with a line for each cell."""
+    from rich.text import Text
+
+    paragraphs = (
+        Text("\n").join(
+            Text.assemble((f"{title}: " if title else "", "dim"), (cell, cell.style))
+            for title, cell in zip(grid[0], row, strict=True)
+            if cell
+        )
+        for row in grid[1:]
+    )
+    console().print(Text("\n\n").join(paragraphs))
+
+
+def report_error(error: Exception, *, as_json: bool) -> int:
     """Print the error and return the exit code."""
-    if isinstance(error, click.UsageError):
-        command = error.ctx.command_path if error.ctx else "oloproof"
-        error = UsageError(f"{error.format_message()}\nSee `{command} --help`.")
-    elif isinstance(error, OSError):
-        place = f"{error.filename}: " if error.filename else ""
-        error = WorkbenchError(f"{place}{error.strerror or error}. Check the path, its permissions and the free space.")
+    error = _explained(error)
     if as_json:
         print_json({"type": "error", "kind": error.kind, "message": str(error), "exit_code": error.exit_code})
     warn(f"Error: {error}")
     return error.exit_code
+
+
+def _explained(error: Exception) -> WorkbenchError:
+    if isinstance(error, WorkbenchError):
+        return error
+    if isinstance(error, click.UsageError):
+        command = error.ctx.command_path if error.ctx else "oloproof"
+        return UsageError(f"{error.format_message()}\nSee `{command} --help`.")
+    if isinstance(error, OSError):
+        place = f"{error.filename}: " if error.filename else ""
+        return WorkbenchError(f"{place}{error.strerror or error}. Check the path, its permissions and the free space.")
+    if isinstance(error, MemoryError):
+        return WorkbenchError("There is not enough memory for this. Split the data, or allow the process more.")
+    warn("".join(traceback.format_exception(error)))
+    return WorkbenchError(f"This is a fault in the workbench ({type(error).__name__}: {error}). Please report it.")

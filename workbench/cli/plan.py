@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from workbench.cli.options import config_option, json_option, policy_option
+from workbench.cli.options import complete_run, config_option, json_option, policy_option
 from workbench.cli.output import print_json, print_table, say
 
 if TYPE_CHECKING:
@@ -13,8 +13,13 @@ if TYPE_CHECKING:
 
 
 @click.command("plan")
-@click.argument("name", metavar="[RUN]", default="latest")
-@click.option("--baseline", metavar="RUN", help="Plan for the comparison rules instead, against this run.")
+@click.argument("name", metavar="[RUN]", default="latest", shell_complete=complete_run)
+@click.option(
+    "--baseline",
+    metavar="RUN",
+    shell_complete=complete_run,
+    help="Plan for the comparison rules instead, against this run.",
+)
 @policy_option
 @config_option
 @json_option

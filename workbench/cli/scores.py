@@ -12,8 +12,6 @@ from workbench.cli.options import config_option, json_option, policy_option
 from workbench.cli.output import console, print_json
 from workbench.sources.results.options import ROLES, ImportOptions, parse_range
 
-_WORST_FIRST = (1, 5, 4, 3)
-
 
 def _pairs(context: click.Context, parameter: click.Parameter, given: tuple[str, ...]) -> dict[str, str]:
     pairs = {}
@@ -77,6 +75,7 @@ def import_command(
     gc.disable()
     from workbench.actions.importing import import_report
     from workbench.actions.opening import open_store
+    from workbench.analysis.decisions import strongest_exit_code
     from workbench.cli.import_output import print_report
 
     limits = {column: parse_range(column, text) for column, text in ranges.items()}
@@ -87,8 +86,8 @@ def import_command(
         print_json(report.document())
     else:
         print_report(report)
-    codes = {each.gate.exit_code for each in report.imported if each.gate and policy_file}
-    sys.exit(next((code for code in _WORST_FIRST if code in codes), 0))
+    if policy_file:
+        sys.exit(strongest_exit_code({each.gate.exit_code for each in report.imported if each.gate}))
 
 
 @contextmanager

@@ -2,8 +2,8 @@
 
 import csv
 import io
-from collections import Counter
-from collections.abc import Sequence
+from collections import Counter, deque
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import chain
 from pathlib import Path
@@ -21,6 +21,11 @@ TABLE_SUFFIXES = (".csv", ".tsv", ".txt", ".xlsx", *JSON_SUFFIXES)
 
 _SAMPLE_CHARACTERS = 8000
 _SAMPLE_ROWS = 50
+# What spreadsheets and scripts save: Unicode, and the code pages of Windows.
+_ENCODINGS = (
+    *("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be"),
+    *("cp874", "cp932", "gb18030", "cp949", "big5", *(f"cp{page}" for page in range(1250, 1258))),
+)
 
 
 @dataclass(frozen=True)
@@ -66,6 +71,9 @@ def read_table(path: Path) -> Table:
 def read_objects(path: Path) -> tuple[list[dict[str, Json]], Sequence[int]]:
     """The objects of a JSONL file and their lines. One JSON document or array is accepted too."""
     text = read_utf8(path)
+    if path.suffix.lower() != ".json" and text.count("\n") > 2 * MAX_ROWS:
+        # Blank lines and all, so that the text is never split into more pieces than memory holds.
+        _check_size(path, 2 * MAX_ROWS, 1)
     # Not splitlines(): JSON strings may hold U+2028 and its like unescaped.
     texts = text.split("\n")
     lines = [number for number, line in enumerate(texts, 1) if line and not line.isspace()]
@@ -108,33 +116,47 @@ def _check_size(path: Path, rows: int, columns: int) -> None:
 
 def _read_delimited(path: Path) -> Table:
     # Both are slow to import, and a run on a JSONL dataset needs neither.
-    from bs4.dammit import UnicodeDammit
+    import chardet
     from clevercsv import Detector
 
-    text = UnicodeDammit(read_bytes(path) or b"\n", user_encodings=["utf-8", "cp1252"]).unicode_markup or ""
+    content = read_bytes(path)
+    encoding = chardet.detect(content, max_bytes=MAX_BYTES, include_encodings=_ENCODINGS)["encoding"] or "utf-8"
     # NUL is the padding of fixed-width exports, never content.
-    text = text.replace("\0", "")
+    text = content.decode(encoding, errors="replace").replace("\0", "")
+    del content
     dialect = Detector().detect(text[:_SAMPLE_CHARACTERS], delimiters=[",", ";", "\t"])
     delimiter = (dialect and dialect.delimiter) or ","
+    if max(text.count("\n"), text.count("\r")) > MAX_ROWS or text.count(delimiter) > MAX_CELLS - MAX_ROWS:
+        # It may be past a limit, which is found out without holding its rows.
+        deque(_delimited_rows(path, text, delimiter), maxlen=0)
+    rows = dict(_delimited_rows(path, text, delimiter))
+    unicode = encoding.lower().startswith(("utf", "ascii"))
+    notes = (
+        ()
+        if unicode
+        else (f"{path.name} is not UTF-8, and was read as {encoding}. If that is wrong, save it as UTF-8.",)
+    )
+    return _under_header(path, list(rows.values()), list(rows), delimiter, notes)
+
+
+def _delimited_rows(path: Path, text: str, delimiter: str) -> Iterator[tuple[int, list[Json]]]:
+    """Each row that is not blank, after the line that it starts on. It stops at the first one past a limit."""
     csv.field_size_limit(MAX_BYTES)
     reader = csv.reader(io.StringIO(text, newline=""), delimiter=delimiter, skipinitialspace=True, strict=True)
-    rows: list[list[Json]] = []
-    lines: list[int] = []
-    line = 1
+    line, rows, cells = 1, -_SAMPLE_ROWS, 0
     try:
         for row in reader:
             if any(row) and not "".join(row).isspace():
-                rows.append(row)
-                lines.append(line)
-                if len(rows) > MAX_ROWS + _SAMPLE_ROWS:
-                    break
+                rows, cells = rows + 1, cells + len(row)
+                if rows > MAX_ROWS or len(row) > MAX_COLUMNS or cells > MAX_CELLS:
+                    _check_size(path, max(rows, 1), len(row))
+                yield line, row
             line = reader.line_num + 1
     except csv.Error as error:
         raise UsageError(
             f"{path}, line {line}: the quotes of a cell do not match ({error}). "
             'Put the whole cell in quotes, and write each quote inside it twice ("").'
         ) from error
-    return _under_header(path, rows, lines, delimiter)
 
 
 def _read_workbook(path: Path) -> Table:

@@ -25,3 +25,7 @@ class StoreError(WorkbenchError):
     """The store could not be read or written: full, locked, damaged or of a newer format."""
 
     kind = "store"
+
+
+class ReadOnlyError(StoreError):
+    """The project may be read, but not written to."""

@@ -1,5 +1,7 @@
 """One SQLite file of ours. Every SQLite failure leaves here as a StoreError that names the file."""
 
+import os
+import re
 import sqlite3
 import time
 from collections.abc import Iterable, Iterator, Sequence
@@ -7,11 +9,12 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
-from workbench.records.errors import StoreError
+from workbench.records.errors import StoreError, UsageError
 from workbench.store.schema import FORMAT, migrate
 
 # An import of a million rows holds the write lock for less than this.
 _BUSY_SECONDS = 120
+_VFS_WITHOUT_LOCKS = "win32-none" if os.name == "nt" else "unix-none"
 _DAMAGED = ("SQLITE_CORRUPT", "SQLITE_NOTADB")
 _REMEDIES = {
     "SQLITE_FULL": "The disk is full. Free some space and try again; what was already stored is intact.",
@@ -31,28 +34,47 @@ class DamagedStoreError(StoreError):
 
 def connect_read_only(path: Path) -> sqlite3.Connection:
     """Open a WAL database without ever changing it."""
-
-    def connect(option: str) -> sqlite3.Connection:
-        uri = f"{path.as_uri()}?{option}"
-        return sqlite3.connect(uri, uri=True, isolation_level=None, timeout=5, check_same_thread=False)
-
-    connection = connect("mode=ro")
     try:
-        connection.execute("PRAGMA user_version")
+        return _connect_reading(path, "mode=ro")
     except sqlite3.Error as error:
-        connection.close()
-        # A read-only folder cannot take the WAL's side files. With no WAL there, nothing is missed.
-        unwritable = error.sqlite_errorname.startswith(("SQLITE_CANTOPEN", "SQLITE_READONLY"))
-        if not unwritable or path.with_name(f"{path.name}-wal").exists():
+        # A read-only folder or a full disk cannot take the side files through which readers share a WAL.
+        if _code(error) not in ("SQLITE_CANTOPEN", "SQLITE_READONLY", "SQLITE_IOERR", "SQLITE_FULL"):
             raise
-        return connect("immutable=1")
+    if not path.with_name(f"{path.name}-wal").exists():
+        return _connect_reading(path, "immutable=1")
+    # A killed writer's last commits are in the WAL. This reads it into private memory, and takes no lock.
+    return _connect_reading(path, f"mode=ro&vfs={_VFS_WITHOUT_LOCKS}", "PRAGMA locking_mode = EXCLUSIVE")
+
+
+def file_uri(path: Path) -> str:
+    # SQLite refuses a host in a URI, so that of a Windows share goes in the path.
+    return re.sub("^file://(?!/)", "file:////", path.as_uri())
+
+
+def _connect_reading(path: Path, options: str, *pragmas: str) -> sqlite3.Connection:
+    uri = f"{file_uri(path)}?{options}"
+    connection = sqlite3.connect(uri, uri=True, isolation_level=None, timeout=5, check_same_thread=False)
+    try:
+        for pragma in (*pragmas, "PRAGMA user_version"):
+            connection.execute(pragma)
+    except sqlite3.Error:
+        connection.close()
+        raise
     return connection
+
+
+def _code(error: sqlite3.Error) -> str:
+    """The primary result code: SQLITE_IOERR for SQLITE_IOERR_WRITE."""
+    return "_".join(getattr(error, "sqlite_errorname", "").split("_")[:2])
 
 
 class Database:
     def __init__(self, path: Path, *, writable: bool = False) -> None:
         """Writable, it is created or migrated as needed. Read-only, `format` says what it holds."""
         self.path = path
+        if writable and path.exists():
+            # Closing a writable connection folds the WAL into the file, so one that we refuse must never get one.
+            Database(path).close()
         with self._translated():
             if writable:
                 self._connection = sqlite3.connect(
@@ -106,13 +128,17 @@ class Database:
         self._connection.close()
 
     def _checked_format(self) -> int:
-        found: int = self.scalar("PRAGMA user_version")
+        ((found, tables),) = self.rows("SELECT *, (SELECT count(*) FROM sqlite_master) FROM pragma_user_version")
+        if found <= 0 and tables:
+            raise DamagedStoreError(
+                f"{self.path}: this is not a workbench's store. {_REMEDIES[_DAMAGED[0]]}", self.path
+            )
         if found > FORMAT:
             raise StoreError(
                 f"{self.path} has format {found}, and this workbench reads up to {FORMAT}. "
                 "It was left as it is. Upgrade oloproof-workbench to open it."
             )
-        return found
+        return int(found)
 
     def _migrate(self) -> None:
         self.rows("PRAGMA page_size = 16384")
@@ -135,7 +161,11 @@ class Database:
     def _translated(self) -> Iterator[None]:
         try:
             yield
+        except UnicodeEncodeError as error:
+            raise UsageError(f"{error.object[:80]!a} is not valid text. Type it in the terminal's encoding.") from error
         except sqlite3.DatabaseError as error:
-            code = "_".join(getattr(error, "sqlite_errorname", "").split("_")[:2])
+            code = _code(error)
             message = f"{self.path}: {error}. {_REMEDIES.get(code, '')}".strip()
-            raise (DamagedStoreError(message, self.path) if code in _DAMAGED else StoreError(message)) from error
+            if code in _DAMAGED:
+                raise DamagedStoreError(message, self.path) from error
+            raise StoreError(message) from error

@@ -9,6 +9,7 @@ from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 
 from workbench.records.errors import StoreError
+from workbench.store.database import file_uri
 
 
 @contextmanager
@@ -30,7 +31,7 @@ def hold(path: Path, *, wait_seconds: float = 5, remove: bool = False) -> Iterat
 
 def is_held(path: Path) -> bool:
     try:
-        with closing(sqlite3.connect(f"{path.as_uri()}?mode=ro", uri=True, timeout=0)) as connection:
+        with closing(sqlite3.connect(f"{file_uri(path)}?mode=ro", uri=True, timeout=0)) as connection:
             connection.execute("PRAGMA user_version")
     except sqlite3.Error as error:
         return error.sqlite_errorname == "SQLITE_BUSY"

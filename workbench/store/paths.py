@@ -29,9 +29,11 @@ class Paths:
     @property
     def mirror(self) -> Path:
         """Beside the evidence, unless the project is read-only."""
-        ours = self.evidence.parent
-        nearest = next(folder for folder in (ours, self.folder, *self.folder.parents) if folder.exists())
-        return (ours if os.access(nearest, os.W_OK) else self.private) / MIRROR_FILE
+        return (self.evidence.parent if _writable(self.evidence.parent) else self.private) / MIRROR_FILE
+
+    @property
+    def read_only(self) -> bool:
+        return not (_writable(self.evidence.parent) and _writable(self.evidence))
 
     @property
     def locks(self) -> Path:
@@ -60,12 +62,17 @@ class Paths:
 def find_project(directory: Path | None = None) -> Paths:
     """The folder given; or OLOPROOF_HOME; or the nearest project going up; or the current folder."""
     if named := directory or os.environ.get("OLOPROOF_HOME"):
-        root = Path(named).resolve()
+        root = Path(os.path.expanduser(named)).resolve()  # noqa: PTH111 - Path.expanduser raises for an unknown user
         if not root.is_dir():
             raise UsageError(f"{named} is not a folder. Name the project folder, which holds .oloproof/.")
         return Paths(root.parent if root.name == ".oloproof" else root)
     here = Path.cwd().resolve()
     return next((paths for folder in (here, *here.parents) if _is_project(paths := Paths(folder))), Paths(here))
+
+
+def _writable(path: Path) -> bool:
+    """Whether it may be written to, or else made."""
+    return os.access(next(each for each in (path, *path.parents) if each.exists()), os.W_OK)
 
 
 def _is_project(paths: Paths) -> bool:

@@ -6,7 +6,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any, Self
 
-from workbench.records.errors import NotFoundError, StoreError
+from workbench.records.errors import NotFoundError, ReadOnlyError, StoreError
 from workbench.store import locks
 from workbench.store.database import Database
 from workbench.store.paths import Paths
@@ -44,6 +44,8 @@ class Store:
     def writer(self) -> Writer:
         """Writes to the evidence file, which comes into being on first use."""
         if self._writer is None:
+            if self.paths.read_only:
+                raise ReadOnlyError(f"{self.paths.root} is read-only. Work in a copy that you can write to.")
             try:
                 self.paths.create(self.paths.evidence.parent)
             except OSError as error:
