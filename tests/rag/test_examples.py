@@ -1,7 +1,9 @@
 import pytest
 
 from tests.support.agreement import assert_slices_find_their_cases
+from tests.support.browser import client_for
 from tests.support.commands import oloproof
+from tests.support.crawling import crawl, text_of
 from tests.support.published import unpack
 from tests.support.staged import edit
 from workbench.actions.diagnosing import diagnose_run
@@ -22,6 +24,10 @@ def test_the_rag_example_shows_every_label_and_can_be_improved(store, tmp_path, 
     assert reranked.confirmed
     assert [each.id for each in diagnose_run(store, run).interventions] == [gold.id, reranked.id]
     assert_slices_find_their_cases(store, run)
+    pages = crawl(client_for(tmp_path), f"/runs/{run.run_id}/diagnosis")
+    assert {each.status_code for each in pages.values()} == {200}
+    assert f"/runs/{gold.child_run_ids[0]}" in pages
+    assert "Context assembly loss" in text_of(pages[f"/runs/{run.run_id}/diagnosis"].text)
     edit(tmp_path / "app.py", "SKIP_SMALL_TALK = False", "SKIP_SMALL_TALK = True")
     assert run_project().metrics[0].estimate > run.metrics[0].estimate + 0.08
 

@@ -1,11 +1,14 @@
 """The published engine's examples, and random projects, run unchanged by both engines."""
 
+import shutil
+
 import pytest
 
 from tests.support.agreement import assert_same_findings
 from tests.support.commands import oloproof, oloproof_json
 from tests.support.echoes import random_agent_project, random_rag_project
 from tests.support.peer import start_peer
+from tests.support.staged import edit
 from workbench.actions.intervening import Change, intervene
 from workbench.actions.opening import open_project
 from workbench.actions.running import read_request, run_request
@@ -15,6 +18,13 @@ from workbench.store.attached import read_attached
 from workbench.store.gates import newest_gate
 from workbench.store.paths import Paths
 from workbench.store.runs import list_runs
+
+SERVE = """\
+from server import Handler, ThreadingHTTPServer
+server = ThreadingHTTPServer(("127.0.0.1", 0), Handler)
+print("port", server.server_port, flush=True)
+server.serve_forever()
+"""
 
 
 @pytest.fixture
@@ -66,13 +76,28 @@ def _findings(report):
 
 @pytest.mark.parametrize("name", ["blackbox_rag", "support_agent", "triage_agents"])
 def test_an_example_gives_the_same_findings(published, tmp_path, name):
-    published("init", "--example", name)
+    published("init", ".", "--example", name)
     run_both(published, tmp_path)
 
 
 def test_the_staged_example_gives_the_same_diagnosis(published, tmp_path):
-    published("init", "--example", "support_rag")
+    published("init", ".", "--example", "support_rag")
     diagnose_both(published, tmp_path, run_both(published, tmp_path), "answer_correct", Change("gold_context"))
+
+
+def test_the_blackbox_example_over_http(peer, published, tmp_path, tmp_path_factory):
+    published("init", ".", "--example", "blackbox_rag")
+    # Importing the application makes the published package keep a key, so the server gets a folder and a home apart.
+    served, home = shutil.copytree(tmp_path, tmp_path_factory.mktemp("server") / "app"), tmp_path_factory.mktemp("home")
+    (served / "oloproof.yaml").unlink()
+    with start_peer(peer.with_name("python"), "-c", SERVE, cwd=served, home=home) as server:
+        try:
+            (tmp_path / "oloproof.http.yaml").replace(tmp_path / "oloproof.yaml")
+            port = next(line.split()[1] for line in server.stdout if line.startswith("port "))
+            edit(tmp_path / "oloproof.yaml", "8766", port)
+            run_both(published, tmp_path)
+        finally:
+            server.kill()
 
 
 def test_random_trajectories(published, tmp_path):
@@ -100,12 +125,12 @@ def test_random_retrievals(published, tmp_path, chunked):
     ],
 )
 def test_an_example_that_we_cannot_run_is_refused_by_name(published, tmp_path, name, folder, feature):
-    published("init", "--example", name)
+    published("init", ".", "--example", name)
     done = oloproof("run", cwd=tmp_path / folder)
     assert (done.returncode, feature in done.stderr, "Traceback" in done.stderr) == (2, True, False), done.stderr
 
 
 def test_the_scores_example_is_imported(published, tmp_path):
-    published("init", "--example", "second-opinion")
+    published("init", ".", "--example", "second-opinion")
     document = oloproof_json("scores", "import", "before.csv", "after.csv", cwd=tmp_path)
     assert len(document["runs"]) == 2

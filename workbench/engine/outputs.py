@@ -12,6 +12,8 @@ from workbench.records.jsontext import MAX_DEPTH, Json, storable
 
 _LARGEST_INTEGER = 10**300
 _PLAIN_TYPES: tuple[tuple[Any, Any], ...] = ((int, int), (float, float), (Mapping, dict), (list | tuple, list))
+_encode = msgspec.json.Encoder().encode
+_decode = msgspec.json.Decoder().decode
 
 
 class NotJsonError(ValueError):
@@ -26,6 +28,11 @@ def as_json(value: object, name: str) -> Json:
         cause, *steps = error.args
         path = ".".join([name, *map(str, steps[::-1][:12])])
         raise NotJsonError(f"{path} is {cause}, which JSON cannot hold.") from None
+
+
+def copied(value: Json) -> Json:
+    """A quick plain copy of what is known to be JSON, so that code that changes its argument changes no record."""
+    return value if type(value) is str else _decode(_encode(value))
 
 
 def _plain(value: Any, depth: int) -> Json:

@@ -47,7 +47,7 @@ class StagedExecutions(Executions):
 
     def start(self, limit: int) -> list[Observation]:
         room = max(_LEAST_UNDER_WAY, _UNDER_WAY_PER_WORKER * self.workers.size)
-        observations = []
+        observations: list[Observation] = []
         for _ in range(min(limit, self.unstarted)):
             if len(self._answering) >= room:
                 break
@@ -61,7 +61,7 @@ class StagedExecutions(Executions):
         return observations
 
     def collect(self) -> list[Observation]:
-        observations = []
+        observations: list[Observation] = []
         for job in self.workers.collect():
             answering, stage = job.waiting
             if job.latency_ms is None:

@@ -8,7 +8,7 @@ import msgspec
 from msgspec import Meta, Struct
 
 from workbench.engine.dotted import ABSENT, value_at
-from workbench.engine.outputs import as_json
+from workbench.engine.outputs import as_json, copied
 from workbench.engine.recorder import Usage
 from workbench.records.artifacts import (
     CITATIONS,
@@ -79,7 +79,7 @@ class Progress:
             span = (len(own), len(own) + len(outcome.artifacts)) if outcome.artifacts else (0, 0)
             notes[stage] = _Note(outcome.latency_ms, outcome.usage, span, outcome.value if stage == COUNT else None)
             own += outcome.artifacts
-        return [*own, *self.recorded, Artifact(STAGES, as_json(notes, STAGES))]
+        return [*own, *self.recorded, Artifact(STAGES, copied(notes))]
 
 
 def outcome_in(observation: Observation, stage: str) -> Outcome:
@@ -118,11 +118,11 @@ class Stages:
             ranked = yield from self._ranked(case, progress)
             context = yield from self._assembled(ranked)
             passages = ranked[: len(context.items)]
-        progress.recorded.append(Artifact(CONTEXT, as_json(context, CONTEXT)))
+        progress.recorded.append(Artifact(CONTEXT, copied(context)))
         output = yield Call(
             GENERATE,
             [case.input, passages],
-            lambda: self.system.generate(as_json(case.input, "input"), _copies(passages)),
+            lambda: self.system.generate(copied(case.input), _copies(passages)),
             lambda output: as_json(output, "output"),
         )
         cited = value_at(output, self.settings.citations_path)
@@ -134,7 +134,7 @@ class Stages:
         retrieval = yield Call(
             RETRIEVE,
             [case.input, depth, self.settings.index_version],
-            lambda: self.system.retrieve(as_json(case.input, "input"), depth),
+            lambda: self.system.retrieve(copied(case.input), depth),
             lambda found: _retrieval(found, depth, "retrieve()"),
         )
         if self.replay and (rerank := self.replay.rerank):
@@ -142,7 +142,7 @@ class Stages:
             retrieval = yield Call(
                 RERANK,
                 None,
-                lambda: rerank(as_json(case.input, "input"), _copies(before)),
+                lambda: rerank(copied(case.input), _copies(before)),
                 lambda found: _reranked(found, before, depth),
             )
         progress.recorded.append(Artifact(RETRIEVAL, retrieval))
@@ -181,7 +181,7 @@ def _retrieval(found: object, depth: int, source: str) -> Json:
         retrieval = msgspec.convert({"depth": depth, "candidates": plain} if type(plain) is list else plain, Retrieval)
     except msgspec.ValidationError as error:
         raise ValueError(f"{source} must return a Retrieval, or a list of passages: {error}.") from None
-    return as_json(retrieval, source)
+    return copied(retrieval)
 
 
 def _reranked(found: object, before: Sequence[Passage], depth: int) -> Json:
