@@ -53,3 +53,14 @@ def test_every_link_of_it_works(demo):
     assert {
         address: each.status_code for address, each in crawl(client_for(demo)).items() if each.status_code != 200
     } == {}
+
+
+def test_it_holds_a_rag_diagnosis_and_an_agent_run(demo):
+    client = client_for(demo)
+    diagnoses = [
+        client.get(f"/api/runs/{run['run_id']}/diagnosis").json for run in client.get("/api/runs").json["runs"]
+    ]
+    (intervention,) = [each for diagnosis in diagnoses for each in diagnosis["interventions"]]
+    assert sum(count > 0 for count in intervention["counts"].values()) == 5
+    fields = {one["field"] for diagnosis in diagnoses for each in diagnosis["factors"] for one in each["conditions"]}
+    assert fields & {"tool_called", "first_tool", "repeated_action"}

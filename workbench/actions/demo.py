@@ -13,7 +13,8 @@ from pathlib import Path
 from ruamel.yaml import YAML
 
 from workbench.actions.comparing import keep, pair, report_on
-from workbench.actions.running import Observer, check_project, read_request, run_request
+from workbench.actions.intervening import Change, intervene
+from workbench.actions.running import Observer, Request, check_project, read_request, run_request
 from workbench.actions.select_file import Runner, select_from_file
 from workbench.actions.starting import start_project
 from workbench.project.config import PROJECT_FILE
@@ -21,6 +22,7 @@ from workbench.project.policy import POLICY_FILE, read_policy
 from workbench.project.selection import Entry, read_select_file
 from workbench.records.cases import Observation
 from workbench.records.policy import Policy
+from workbench.records.runs import Run
 from workbench.store.bundles import save_selection
 from workbench.store.paths import Paths
 from workbench.store.runs import find_run
@@ -44,6 +46,9 @@ def build(root: Path) -> None:
     """Ends the process, without warning, in the middle of the desk's last release. `resume` goes on from there."""
     with Store(Paths(root)) as store:
         _choose_among_agents(store, root / "candidates")
+        _run_example(store, root / "agent")
+        request, run = _run_example(store, root / "rag")
+        intervene(store, request, run, "right_answer", Change("gold_context"))
         _release_the_desk(store, root / "desk")
 
 
@@ -53,6 +58,12 @@ def resume(root: Path) -> None:
         latest = run_request(store, request).run
         pairing = pair(store, latest, find_run(store, "latest~2"))
         keep(store, report_on(store, pairing, request.policy or Policy()))
+
+
+def _run_example(store: Store, folder: Path) -> tuple[Request, Run]:
+    start_project(folder, folder.name)
+    request = read_request(folder / PROJECT_FILE)
+    return request, run_request(store, request).run
 
 
 def _choose_among_agents(store: Store, folder: Path) -> None:
