@@ -20,8 +20,6 @@
         history[response.url === location.href ? "replaceState" : step](null, "", response.url);
       }
       await htmx.swap({ text, sourceElement: page(), target: page(), select: "#page", swap: "outerMorph" });
-      // A refused form has no address of its own, so a refresh would wipe its message.
-      if (request.method && !response.redirected) delete page().dataset.revision;
       if (resetForms) document.querySelectorAll("form[data-quick]").forEach((form) => form.reset());
       document.dispatchEvent(new Event("page:shown"));
     } catch {

@@ -115,7 +115,7 @@ def _elsewhere(store: Store, run: Run, record: CaseRecord) -> list[Elsewhere]:
     given = next(read_cases(store, run, [record.position], previews=True)).case.input
     found = []
     for run_id, position in runs_with_case(store, record.case.id, _OTHER_RUNS + 1):
-        other = find_run(store, run_id)
+        other = find_run(store, run_id, partly_read=True)
         theirs = next(read_cases(store, other, [position], previews=True))
         # Unrelated suites share ids such as "1".
         if run_id != run.run_id and theirs.case.input == given:

@@ -43,7 +43,7 @@ def stored_runs(store: Store, selection: Selection) -> dict[str, Run]:
     found = {}
     for candidate in selection.candidates:
         with suppress(NotFoundError):
-            found[candidate.name] = find_run(store, candidate.run_id)
+            found[candidate.name] = find_run(store, candidate.run_id, partly_read=True)
     return found
 
 

@@ -1,5 +1,6 @@
 """Numbers as text. Bounds round outward, with enough digits never to seem to contradict a state."""
 
+import math
 from decimal import ROUND_CEILING, ROUND_FLOOR, ROUND_HALF_UP, Context, Decimal
 from functools import lru_cache
 
@@ -7,7 +8,8 @@ from workbench.records.metrics import Metric, Unit
 
 NO_VALUE = "–"
 _MAX_DIGITS = 12
-_WIDE = Context(prec=400)
+_MOST_PLAIN_DIGITS = 8
+_HUGE = Decimal("1e15")
 _SUFFIXES = {"rate": "%", "ms": " ms", "tokens": " tokens"}
 
 
@@ -15,17 +17,20 @@ def figure(
     value: float | None, unit: Unit, digits: int | None = None, *, signed: bool = False, rounding: str = ROUND_HALF_UP
 ) -> str:
     """`87.5%`, `$0.0281`, `120 ms`. Signed, it is a difference: `+2.5 pts`."""
-    if value is None:
+    if value is None or not math.isfinite(value):
         return NO_VALUE
     number = _rounded(value, unit, _plain_digits(value, unit) if digits is None else digits, rounding)
     sign = "−" if number < 0 else "+" if signed and number > 0 else ""
     suffix = " pts" if signed and unit == "rate" else _SUFFIXES.get(unit, "")
-    return f"{sign}{'$' if unit == 'usd' else ''}{abs(number):,f}{suffix}"
+    plain = not number or -_MAX_DIGITS <= number.adjusted() < _HUGE.adjusted()
+    text = f"{abs(number):,f}" if plain else f"{abs(number).normalize():e}"
+    return f"{sign}{'$' if unit == 'usd' else ''}{text}{suffix}"
 
 
 def exact_figure(value: float, unit: Unit, *, signed: bool = False) -> str:
     """A threshold or margin, with the digits that it was given and no more: `90%`, `0.25%`."""
-    digits = next((each for each in range(_MAX_DIGITS) if _rounded(value, unit, each) == _scaled(value, unit)), 6)
+    exact = (each for each in range(_MAX_DIGITS) if _rounded(value, unit, each) == _scaled(value, unit))
+    digits = next(exact, 6)
     return figure(value, unit, 2 if unit == "usd" and digits == 1 else digits, signed=signed)
 
 
@@ -113,7 +118,7 @@ def _plain_digits(value: float, unit: Unit) -> int:
     if unit in ("tokens", "count") and float(value).is_integer():
         return 0
     least = 2 if unit == "usd" and magnitude < 3 else 0
-    return min(max(least, 2 - magnitude), 8)
+    return min(max(least, 2 - magnitude), _MOST_PLAIN_DIGITS)
 
 
 @lru_cache(maxsize=1024)
@@ -123,4 +128,12 @@ def _scaled(value: float, unit: Unit) -> Decimal:
 
 
 def _rounded(value: float, unit: Unit, digits: int, rounding: str = ROUND_HALF_UP) -> Decimal:
-    return _scaled(value, unit).quantize(Decimal(1).scaleb(-digits), rounding, _WIDE)
+    """To so many decimals; or to significant digits, if it is huge or if the most decimals would show nothing of it."""
+    number = _scaled(value, unit)
+    if not number.is_finite():
+        return number
+    if abs(number) >= _HUGE:
+        return Context(3 + digits, rounding).plus(number)
+    if digits >= _MOST_PLAIN_DIGITS and number and number.adjusted() < -digits:
+        return Context(3, rounding).plus(number)
+    return number.quantize(Decimal(1).scaleb(-digits), rounding)

@@ -12,6 +12,7 @@ MAX_DEPTH = 100
 PREVIEW_LENGTH = 240
 
 _encode = msgspec.json.Encoder().encode
+_plain_json = json.JSONEncoder(ensure_ascii=False).encode
 
 
 def to_json(value: object) -> str:
@@ -40,8 +41,20 @@ def storable(value: Json, depth: int = MAX_DEPTH) -> Json:
 
 
 def as_text(value: Json) -> str:
-    """The whole value: a string as it is, anything else as indented JSON."""
-    return value if isinstance(value, str) else json.dumps(value, indent=2, ensure_ascii=False)
+    """The whole value: a string as it is, anything else as indented JSON whose texts keep their lines."""
+    return value if isinstance(value, str) else _indented(value, "\n")
+
+
+def _indented(value: Json, margin: str) -> str:
+    inner = margin + "  "
+    if isinstance(value, str) and "\n" in value.rstrip("\r\n"):
+        return '"""' + inner + value.replace("\n", inner) + margin + '"""'
+    if value and isinstance(value, dict):
+        members = (f"{_plain_json(key)}: {_indented(item, inner)}" for key, item in value.items())
+        return "{" + inner + f",{inner}".join(members) + margin + "}"
+    if value and isinstance(value, list | tuple):
+        return "[" + inner + f",{inner}".join(_indented(item, inner) for item in value) + margin + "]"
+    return _plain_json(value)
 
 
 def as_label(value: Json) -> str:

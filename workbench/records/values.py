@@ -26,6 +26,8 @@ ABSENT, OK, ERROR, TIMEOUT, EXCLUDED = range(5)
 _CODES = {"OK": OK, "ERROR": ERROR, "TIMEOUT": TIMEOUT, "NOT_APPLICABLE": EXCLUDED}
 
 USAGE = ("latency_ms", "cost_usd", "input_tokens", "output_tokens")
+MAX_MAGNITUDE = 1e100
+"""A larger number is no measurement, and its sums and squares would overflow."""
 _MAX_TRAIT_LEVELS = 500
 _MAX_SERVED_MODELS = 20
 
@@ -108,8 +110,8 @@ def series_of(observations: Sequence[Observation], expected_at: Callable[[int], 
     }
     for name in USAGE:
         numbers = np.array(list(map(attrgetter(name), observations)), np.float64)
-        if np.isfinite(numbers).any():
-            series[name] = np.where(np.isfinite(numbers), numbers, np.nan)
+        if (known := (numbers >= 0) & (numbers <= MAX_MAGNITUDE)).any():
+            series[name] = np.where(known, numbers, np.nan)
     for criterion in {name for each in observations for name in each.measurements}:
         series |= _criterion_series(criterion, [each.measurements.get(criterion) for each in observations])
     return series | _trait_series(observations, expected_at)
@@ -118,7 +120,7 @@ def series_of(observations: Sequence[Observation], expected_at: Callable[[int], 
 def _criterion_series(criterion: str, measurements: list[Measurement | None]) -> dict[str, NDArray[Any]]:
     state = np.array([_CODES[each.status] if each else ABSENT for each in measurements], np.uint8)
     value = np.array([each.value if each else None for each in measurements], np.float64)
-    state[(state == OK) & ~np.isfinite(value)] = ERROR
+    state[(state == OK) & ~(np.abs(value) <= MAX_MAGNITUDE)] = ERROR
     value[state != OK] = np.nan
     return {f"state:{criterion}": state, f"value:{criterion}": value, **_served_series(criterion, measurements)}
 

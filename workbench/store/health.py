@@ -6,11 +6,9 @@ from contextlib import suppress
 from msgspec import Struct
 
 from workbench.store.attached import read_meta
-from workbench.store.runs import running_runs
+from workbench.store.runs import MIRROR_PROGRESS, running_runs
 from workbench.store.store import Store
 
-MIRROR_PROGRESS = "progress"
-"""The mirror's meta entry: [cases done, cases in all] while it is behind, else null."""
 _PROBLEMS_SHOWN = 20
 
 

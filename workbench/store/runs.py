@@ -8,7 +8,7 @@ from functools import lru_cache
 import msgspec
 from msgspec.structs import replace
 
-from workbench.records.errors import NotFoundError, UsageError
+from workbench.records.errors import NotFoundError, UsageError, WorkbenchError
 from workbench.records.metrics import Metric
 from workbench.records.runs import Run
 from workbench.records.values import RunValues
@@ -19,8 +19,20 @@ from workbench.store.store import Store
 SILENT_AFTER_SECONDS = 30
 """The published engine leaves no sign of life, so a run of its that stores nothing for this long is silent."""
 
+MIRROR_PROGRESS = "progress"
+"""The mirror's meta entry: [cases done, cases in all] while it is behind, else null."""
+
 _SELECT = "SELECT header, stored, seen_at FROM runs"
+# One statement, so that the run and the mirror's progress are those of one moment.
+_FIND = f"""SELECT header, stored, seen_at,
+    EXISTS (SELECT 1 FROM meta WHERE name = '{MIRROR_PROGRESS}' AND value != 'null') FROM runs WHERE run_id = ?"""
 _decode = msgspec.json.Decoder(Run).decode
+
+
+class StillReadingError(WorkbenchError):
+    """The mirror has only some of a published run's cases, and whatever was worked out from them would be wrong."""
+
+    kind = "still_reading"
 
 
 def list_runs(store: Store) -> list[Run]:
@@ -34,12 +46,19 @@ def running_runs(store: Store) -> list[Run]:
     return [_read(store, *row) for row in store.rows(f"{_SELECT} WHERE running")]
 
 
-def find_run(store: Store, name: str) -> Run:
-    """The run named by its id, a unique start or end of it, `latest` or `latest~N`."""
-    rows = store.rows(f"{_SELECT} WHERE run_id = ?", (name,)) or store.rows(
-        f"{_SELECT} WHERE run_id = ?", (_resolve(store, name),)
-    )
-    return _read(store, *rows[0])
+def find_run(store: Store, name: str, *, partly_read: bool = False) -> Run:
+    """The run named by its id, a unique start or end of it, `latest` or `latest~N`.
+
+    Only a caller that shows what is there, and concludes nothing from it, may accept a run that is `partly_read`.
+    """
+    *row, behind = (store.rows(_FIND, (name,)) or store.rows(_FIND, (_resolve(store, name),)))[0]
+    run = _read(store, *row)
+    if behind and not partly_read and not 0 < run.suite.size <= run.stored_cases:
+        raise StillReadingError(
+            f"The cases of {run.run_id} are still being read from the published engine's store. "
+            "Nothing is worked out or stored from a part of them. Try again when all are in."
+        )
+    return run
 
 
 def read_values(store: Store, run: Run) -> RunValues:

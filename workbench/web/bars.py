@@ -9,6 +9,7 @@ from msgspec.structs import replace
 from workbench.analysis.figures import marks_of
 from workbench.records.gates import Decision
 from workbench.records.metrics import Interval, Metric
+from workbench.records.values import MAX_MAGNITUDE
 
 _PADDING = 0.12
 
@@ -51,6 +52,7 @@ def axis_of(metrics: Iterable[Metric], *, signed: bool = False, including: Itera
     for metric in drawn:
         own = (metric.estimate, metric.interval.lower, metric.interval.upper, *marks_of(metric, signed=signed))
         values += [value for value in own if value is not None]
+    values = [min(max(value, -MAX_MAGNITUDE), MAX_MAGNITUDE) for value in values]
     low, high = min(values, default=0), max(values, default=1)
     padding = (high - low) * _PADDING or abs(high) * _PADDING or 1
     # The padding stops just past what a rate or a count can be, where a tick would mislead.

@@ -11,7 +11,6 @@ from workbench.analysis.selection.wording import goal_text, outcome_word
 from workbench.records.errors import UsageError
 from workbench.records.selection import Selection
 from workbench.store.bundles import find_selection, list_selections, save_selection
-from workbench.store.health import read_health
 from workbench.web import arguments
 from workbench.web.pages import as_json, download, page, render, store, wants_json
 from workbench.web.selection_view import selection_view
@@ -65,8 +64,6 @@ def new() -> Response:
 
 @blueprint.post("/candidates/new")
 def save() -> BaseResponse:
-    if read_health(store()).mirroring:
-        raise UsageError("The published store is still being read. Save the selection when that has finished.")
     selection = _draft().made()
     if request.form.get("digest", selection.digest) != selection.digest:
         raise UsageError("The policy or a run has changed since this was previewed. Go back, and look at it again.")

@@ -26,7 +26,7 @@ _LINES_PER_WRITE = 200
 
 @page(blueprint, "/runs/<name>/cases")
 def index(name: str) -> Response:
-    run, wanted = find_run(store(), name), _filter()
+    run, wanted = find_run(store(), name, partly_read=not wants_json()), _filter()
     matches = match_cases(store(), run, wanted)
     case_id = arguments.case_id()
     case = case_detail(store(), run, case_id) if case_id else None
@@ -73,7 +73,7 @@ def export(name: str, form: str) -> Response:
 @blueprint.get("/runs/<name>/text")
 def whole_text(name: str) -> Response:
     """All of a body that the panel cut short."""
-    run = find_run(store(), name)
+    run = find_run(store(), name, partly_read=True)
     record = read_case(store(), run, arguments.case_id())
     text = bodies.whole_text(
         record, arguments.text("part"), arguments.whole("repeat", 1, least=1, most=run.repeats) - 1

@@ -121,7 +121,7 @@ def _filter(report: Report, changes: Changes | None) -> PairFilter:
         metric=metric,
         count=arguments.choice("count", COUNTS),
         conditions=arguments.conditions(),
-        case_id=arguments.text("case"),
+        case_id=arguments.case_id(),
     )
 
 

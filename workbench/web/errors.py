@@ -5,13 +5,16 @@ from werkzeug.exceptions import HTTPException
 
 from workbench.actions.watching import report_damage
 from workbench.records.errors import NotFoundError, UsageError, WorkbenchError
+from workbench.store.runs import StillReadingError
 from workbench.web.pages import as_json, wants_json
 
+_STATUSES = {NotFoundError: 404, UsageError: 400, StillReadingError: 409}
 _TITLES = {
     400: "That cannot be done as asked",
     401: "Sign in to this workbench",
     403: "That is not allowed",
     404: "Nothing is here",
+    409: "This run is still being read",
     413: "That is too large",
     503: "The store cannot be used",
 }
@@ -25,7 +28,7 @@ def install(app: Flask) -> None:
 def _our_error(error: WorkbenchError) -> Response:
     if report_damage(current_app.config["PATHS"], error):
         return _refuse(503, error.kind, "Our copy of the published store was damaged. It is being rebuilt now.")
-    status = 404 if isinstance(error, NotFoundError) else 400 if isinstance(error, UsageError) else 503
+    status = next((status for kind, status in _STATUSES.items() if isinstance(error, kind)), 503)
     return _refuse(status, error.kind, str(error))
 
 

@@ -18,6 +18,7 @@ from workbench.store.attached import read_attached
 from workbench.store.runs import find_run, read_values
 from workbench.web import arguments, what_if
 from workbench.web.pages import as_json, page, render, store, wants_json
+from workbench.web.predictive import Calibration, Confusion, predictive_part
 
 blueprint = Blueprint("run", __name__)
 
@@ -26,7 +27,7 @@ _CASES_PREVIEWED = 5
 
 @page(blueprint, "/runs/<name>")
 def show(name: str) -> Response:
-    run = find_run(store(), name)
+    run = find_run(store(), name, partly_read=not (wants_json() or what_if.is_asked()))
     report = report_run(store(), run)
     explored = what_if.explored_gate(store(), run, report.verdict)
     if wants_json():
@@ -51,6 +52,8 @@ def show(name: str) -> Response:
         slice_metric=slice_metric,
         slices=_slices(run, [each for each in report.slice_metrics if each.metric == slice_metric]),
         whole=next((each for each in run.metrics if each.metric == slice_metric), None),
+        confusion=predictive_part(run, "confusion", Confusion),
+        calibration=predictive_part(run, "calibration", Calibration),
         comparisons=read_attached(store(), Comparison, run.run_id)[::-1],
     )
 

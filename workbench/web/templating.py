@@ -22,6 +22,7 @@ def configure(environment: Environment) -> None:
     environment.trim_blocks = environment.lstrip_blocks = True
     environment.filters.update(
         text=shown_exactly,
+        plain=spelled_out,
         prose=prose,
         when=sentences.time_text,
         n="{:,}".format,
@@ -68,6 +69,11 @@ def shown_exactly(text: object) -> Markup:
     return Markup(
         _INVISIBLE.sub(lambda match: f'<span class="control">U+{ord(match[0]):04X}</span>', str(escape(text)))
     )
+
+
+def spelled_out(text: object) -> Markup:
+    """As `shown_exactly`, for where no element may stand: a title or an option."""
+    return Markup(_INVISIBLE.sub(lambda match: f"[U+{ord(match[0]):04X}]", str(escape(text))))
 
 
 def prose(sentence: str) -> Markup:

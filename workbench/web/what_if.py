@@ -19,6 +19,7 @@ from workbench.web import arguments
 from workbench.web.bars import axis_of, drawable
 
 _PREFIX = "at."
+_LEAST_REACH = 1e-12
 _SUFFIXES = {"rate": "%", "usd": "USD", "ms": "ms"}
 
 
@@ -33,9 +34,13 @@ class Dial:
     limits: tuple[float | None, float | None]
 
 
+def is_asked() -> bool:
+    return bool(_dials_in_address())
+
+
 def explored_gate(store: Store, run: Run, gate: Gate | None) -> Gate | None:
     """None unless a dial stands somewhere else than in the stored gate."""
-    moved = {name: arguments.number(name) for name in request.args if name.startswith(_PREFIX) or name == "level"}
+    moved = {name: arguments.number(name) for name in _dials_in_address()}
     if gate is None or not moved:
         return None
     stored = {dial.name: float(dial.value) for dial in dials(gate, gate)}
@@ -67,7 +72,7 @@ def dials(stored: Gate, shown: Gate) -> list[Dial]:
         scale, most = (100, 100) if drawn.unit == "rate" else (1, None)
         least = None if drawn.unit == "score" else 0
         zoom = axis_of([original])
-        reach = (zoom.high - zoom.low) * scale / 2
+        reach = max((zoom.high - zoom.low) * scale / 2, _LEAST_REACH)
         step = 1.0 if decision.kind == "observed_count" else 10.0 ** math.floor(math.log10(reach / 15))
         low, high = math.floor((zoom.low * scale - reach) / step) * step, zoom.high * scale + reach
         slider = (_text(low if least is None else max(low, least)), _text(min(high, most or high)), _text(step))
@@ -76,6 +81,10 @@ def dials(stored: Gate, shown: Gate) -> list[Dial]:
         found.append(Dial(_PREFIX + decision.rule_id, label, _text(threshold * scale), suffix, slider, (least, most)))
     level = _text((shown.policy or Policy()).confidence_level * 100)
     return [*found, Dial("level", "Confidence level", level, "%", ("80", "99.9", "0.1"), (50, 99.9999))]
+
+
+def _dials_in_address() -> list[str]:
+    return [name for name in request.args if name.startswith(_PREFIX) or name == "level"]
 
 
 def _fraction(percent: float) -> float:

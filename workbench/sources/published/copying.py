@@ -18,8 +18,8 @@ from workbench.sources.published.observations import observations_of
 from workbench.sources.published.runs import read_suite, run_of
 from workbench.sources.published.source import Source
 from workbench.store.attached import read_meta
-from workbench.store.health import MIRROR_PROGRESS
 from workbench.store.mirror import MirrorWriter
+from workbench.store.runs import MIRROR_PROGRESS
 
 WHOLE_STORE = ("store.sqlite", "")
 """The source and id of a problem with the file itself."""

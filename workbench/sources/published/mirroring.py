@@ -10,9 +10,9 @@ from workbench.sources.published.copying import WHOLE_STORE, Copier
 from workbench.sources.published.cursor import CURSOR, Cursor, read_cursor
 from workbench.sources.published.source import VERSION, Source, UnknownVersionError
 from workbench.store.database import DamagedStoreError, Database
-from workbench.store.health import MIRROR_PROGRESS
 from workbench.store.mirror import MirrorWriter, discard, turn
 from workbench.store.paths import Paths
+from workbench.store.runs import MIRROR_PROGRESS
 
 # Reading this much of their store takes a fraction of a second and some tens of megabytes.
 _LIGHT_BYTES = 6 << 20

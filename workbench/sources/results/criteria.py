@@ -9,10 +9,9 @@ from workbench.records.digests import digest
 from workbench.records.errors import UsageError
 from workbench.records.metrics import MetricSpec
 from workbench.records.runs import Evaluator
+from workbench.records.values import MAX_MAGNITUDE
 from workbench.sources.results.options import ImportOptions
 from workbench.sources.results.shape import Results, Score
-
-MAX_MAGNITUDE = 1e100
 
 
 def evaluators_of(systems: Sequence[Results], options: ImportOptions) -> list[tuple[Evaluator, ...]]:
