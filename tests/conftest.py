@@ -6,7 +6,7 @@ from hypothesis import settings
 from workbench.store.paths import Paths
 from workbench.store.store import Store
 
-pytest_plugins = ["tests.support.browser", "tests.support.demo", "tests.support.peer"]
+pytest_plugins = ["tests.support.browser", "tests.support.demo", "tests.support.peer", "tests.support.stocked"]
 
 SHARED = Path(__file__).resolve().parents[2] / "shared"
 

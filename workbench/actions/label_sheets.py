@@ -63,6 +63,10 @@ def export_sheet(store: Store, run: Run, judge: Evaluator, size: int, path: Path
         raise UsageError(f"{path} exists, and may hold someone's labels. Name another file with --out.") from None
     except FileNotFoundError:
         raise UsageError(f"{path}: there is no folder {path.parent}. Make it, or name another file.") from None
+    except OSError:
+        # Half a sheet would be filled in as if whole, and would be in the way of the next try.
+        path.unlink(missing_ok=True)
+        raise
     return Exported(run.run_id, judge.criterion, str(path), len(sample))
 
 

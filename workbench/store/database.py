@@ -16,13 +16,13 @@ from workbench.store.schema import FORMAT, migrate
 _BUSY_SECONDS = 120
 _VFS_WITHOUT_LOCKS = "win32-none" if os.name == "nt" else "unix-none"
 _DAMAGED = ("SQLITE_CORRUPT", "SQLITE_NOTADB")
+_RESTORE = "Restore it, or move it away to start afresh."
 _REMEDIES = {
     "SQLITE_FULL": "The disk is full. Free some space and try again; what was already stored is intact.",
     "SQLITE_IOERR": "The disk refused a read or write, perhaps because it is full. What was stored is intact.",
     "SQLITE_BUSY": "Another process has held it for too long. Try again when that one ends.",
     "SQLITE_READONLY": "It is read-only. Work in a copy of the project that you can write to.",
     "SQLITE_CANTOPEN": "Check that the project folder exists and that you may write to it.",
-    **dict.fromkeys(_DAMAGED, "It is damaged and was left as it is. Restore it, or move it away to start afresh."),
 }
 
 
@@ -30,6 +30,10 @@ class DamagedStoreError(StoreError):
     def __init__(self, message: str, path: Path) -> None:
         super().__init__(message)
         self.path = path
+
+
+def damaged(path: Path, cause: object) -> DamagedStoreError:
+    return DamagedStoreError(f"{path}: {cause}. It is damaged and was left as it is. {_RESTORE}", path)
 
 
 def connect_read_only(path: Path) -> sqlite3.Connection:
@@ -72,9 +76,6 @@ class Database:
     def __init__(self, path: Path, *, writable: bool = False) -> None:
         """Writable, it is created or migrated as needed. Read-only, `format` says what it holds."""
         self.path = path
-        if writable and path.exists():
-            # Closing a writable connection folds the WAL into the file, so one that we refuse must never get one.
-            Database(path).close()
         with self._translated():
             if writable:
                 self._connection = sqlite3.connect(
@@ -124,15 +125,18 @@ class Database:
                 self._connection.rollback()
             raise
 
+    def check(self) -> None:
+        """Read the whole file, and raise if its structure is damaged."""
+        if self.scalar("PRAGMA integrity_check(1)") != "ok":
+            raise damaged(self.path, "its pages do not fit together")
+
     def close(self) -> None:
         self._connection.close()
 
     def _checked_format(self) -> int:
         ((found, tables),) = self.rows("SELECT *, (SELECT count(*) FROM sqlite_master) FROM pragma_user_version")
         if found <= 0 and tables:
-            raise DamagedStoreError(
-                f"{self.path}: this is not a workbench's store. {_REMEDIES[_DAMAGED[0]]}", self.path
-            )
+            raise damaged(self.path, "this is not a workbench's store")
         if found > FORMAT:
             raise StoreError(
                 f"{self.path} has format {found}, and this workbench reads up to {FORMAT}. "
@@ -164,8 +168,6 @@ class Database:
         except UnicodeEncodeError as error:
             raise UsageError(f"{error.object[:80]!a} is not valid text. Type it in the terminal's encoding.") from error
         except sqlite3.DatabaseError as error:
-            code = _code(error)
-            message = f"{self.path}: {error}. {_REMEDIES.get(code, '')}".strip()
-            if code in _DAMAGED:
-                raise DamagedStoreError(message, self.path) from error
-            raise StoreError(message) from error
+            if _code(error) in _DAMAGED:
+                raise damaged(self.path, error) from error
+            raise StoreError(f"{self.path}: {error}. {_REMEDIES.get(_code(error), '')}".strip()) from error

@@ -87,6 +87,7 @@ def discard_if_damaged(mirror: Path) -> None:
 def _is_intact(mirror: Path) -> bool:
     try:
         with closing(Database(mirror)) as db:
-            return bool(db.scalar("PRAGMA integrity_check(1)") == "ok")
+            db.check()
     except StoreError:
         return False
+    return True

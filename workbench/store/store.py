@@ -1,10 +1,12 @@
 """A project's two files, read as one. A Store serves one request or one command."""
 
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, closing
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 from typing import Any, Self
+
+import msgspec
 
 from workbench.records.errors import NotFoundError, ReadOnlyError, StoreError
 from workbench.store import locks
@@ -12,6 +14,9 @@ from workbench.store.database import Database
 from workbench.store.paths import Paths
 from workbench.store.schema import FORMAT
 from workbench.store.writer import Writer
+
+# Checking a file of this size takes some milliseconds.
+_CHECKED_BYTES = 2 * 2**20
 
 
 @dataclass(frozen=True)
@@ -33,8 +38,20 @@ class Store:
     def __enter__(self) -> Self:
         return self
 
-    def __exit__(self, *_: object) -> None:
-        self.close()
+    def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> None:
+        with closing(self):
+            if error:
+                self.raise_if_damaged(error)
+
+    def raise_if_damaged(self, error: BaseException) -> None:
+        """SQLite does not notice all damage as it reads, so an error that nothing expected may come of some."""
+        if not isinstance(error, ValueError | LookupError | TypeError):
+            return
+        for db in self._opened:
+            db.check()
+        if isinstance(error, msgspec.DecodeError | UnicodeDecodeError) and self._opened:
+            files = " or ".join(dict.fromkeys(str(db.path) for db in self._opened))
+            raise StoreError(f"{files} holds a damaged record ({error}). Restore it, or move it away.") from error
 
     def close(self) -> None:
         for db in self._opened:
@@ -53,6 +70,7 @@ class Store:
                     f"{self.paths.folder}: cannot write here ({error.strerror}). "
                     "Free some space, or work in a copy of the project that you can write to."
                 ) from error
+            self._check_before_writing()
             self._writer = Writer(self._open(self.paths.evidence, writable=True))
         return self._writer
 
@@ -92,6 +110,13 @@ class Store:
             for run_key, suite_key in db.rows("SELECT key, suite_key FROM runs WHERE run_id = ?", (run_id,)):
                 return Home(db, run_key, suite_key)
         raise NotFoundError(f"This project has no run {run_id}. `oloproof runs` lists those that it has.")
+
+    def _check_before_writing(self) -> None:
+        """Even closing a writable connection changes the file, so one that is newer or damaged must not get one."""
+        if self.paths.evidence.exists():
+            with closing(Database(self.paths.evidence)) as db:
+                if db.path.stat().st_size <= _CHECKED_BYTES:
+                    db.check()
 
     def _open(self, path: Path, *, writable: bool = False) -> Database:
         self._opened.append(Database(path, writable=writable))
