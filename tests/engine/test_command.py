@@ -13,11 +13,11 @@ from workbench.records.errors import UsageError
 
 posix = pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX signals and limits")
 
-# os.access is not watched, so the pause is no part of what the system is known to use.
+# The store's folder is not watched, so the pause is no part of what the system is known to use.
 HANGS_FROM_TEN = """
     import os, time
     def answer(n):
-        while n >= 10 and os.access("pause", os.F_OK):
+        while n >= 10 and os.path.exists(".oloproof/pause"):
             time.sleep(0.05)
         return "yes"
 """
@@ -29,14 +29,14 @@ def events_of(text):
 
 def paused_after_ten(folder):
     project = Project(folder, HANGS_FROM_TEN, size=20)
-    project.write("pause", "")
+    project.write(".oloproof/pause", "")
     child = project.start("--json")
     project.wait_until_stored(10)
     return project, child
 
 
 def assert_resumes(project):
-    (project.folder / "pause").unlink(missing_ok=True)
+    (project.folder / ".oloproof/pause").unlink(missing_ok=True)
     with closing(sqlite3.connect(project.folder / ".oloproof/workbench/evidence.sqlite")) as db:
         assert db.execute("PRAGMA integrity_check").fetchone() == ("ok",)
     finished = project.runs()[0].stored_cases

@@ -34,7 +34,6 @@ def verdicts(folder, evaluator, pairs, checks=""):
             {"type": "json_schema", "schema": SCHEMA},
             [({"a": "x"}, None, True), ({"a": 1}, None, False), ('{"a": "x"}', None, False)],
         ),
-        ({"type": "json_schema", "schema": {"$ref": "elsewhere.json"}}, [(1, None, MISSING)]),
     ],
 )
 def test_built_in_checks(tmp_path, evaluator, rows):

@@ -225,3 +225,81 @@ def test_a_module_that_an_evaluator_loaded_first_still_counts_for_the_system(tmp
         assert project.outputs() == [value]
     project.write("checks.py", "import common\ndef good(it): return False")
     assert project.calls() == 0
+
+
+@pytest.mark.parametrize("test", ["os.path.exists('flag')", "Path('flag').is_file()", "os.access('flag', os.R_OK)"])
+def test_a_flag_file_counts_whether_it_comes_or_goes(tmp_path, test):
+    project = Project(tmp_path, f"import os\nfrom pathlib import Path\ndef answer(n): return {test}", size=1)
+    flag = project.write("flag", "")
+    assert project.outputs() == [True]
+    flag.unlink()
+    assert project.outputs() == [False]
+    flag.touch()
+    assert (project.outputs(), project.calls()) == ([True], 0)
+
+
+@pytest.mark.parametrize(
+    "app",
+    [
+        'if not os.path.exists("own/p"):\n  open("own/p", "w").close()\ndef answer(n): return open("own/p").read()',
+        'def answer(n): return "".join(open(f"own/{name}").read() for name in os.listdir("own"))',
+        'def answer(n):\n  with open("own/p", "a+") as file:\n    file.seek(0)\n    return file.read()',
+    ],
+)
+def test_an_edit_to_what_the_system_first_made_runs_it_again(tmp_path, app):
+    project = Project(tmp_path, f'import os\nos.makedirs("own", exist_ok=True)\n{app}', size=1)
+    assert (project.outputs(), project.calls()) == ([""], 0)
+    project.write("own/p", "edited")
+    assert project.outputs() == ["edited"]
+
+
+def test_another_release_of_a_package_that_it_imports_runs_it_again(tmp_path, monkeypatch):
+    project = Project(tmp_path, "def answer(n):\n  if n < 0: import desk_client", size=1)
+    monkeypatch.syspath_prepend(project.write("site-packages/desk_client/__init__.py", "").parents[1])
+    for name, content, calls in [("desk", "a", 1), ("other", "x", 0), ("desk", "b", 1)]:
+        project.write(f"site-packages/{name}.dist-info/RECORD", f"{name}_client/__init__.py,sha256={content},0\n")
+        assert project.calls() == calls
+
+
+@pytest.mark.parametrize("command", ['"tool.py"', '"-m", "tool"'])
+def test_a_module_that_a_child_process_imports_runs_it_again(tmp_path, command):
+    call = f'subprocess.check_output([sys.executable, "-SB", {command}], text=True).strip()'
+    project = Project(tmp_path, f"import subprocess, sys\ndef answer(n): return {call}", size=1)
+    project.write("tool.py", "from desk import words\nprint(words.V)")
+    for value in ("old", "new"):
+        project.write("desk/words.py", f'V = "{value}"')
+        assert project.outputs() == [value]
+
+
+KEY = "sk-live-9f8e7d6c5b4a39281706"
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        'subprocess.run([sys.executable, "-Sc", "", key])',
+        "os.path.exists(key)",
+        'return "x" * 60 + key',
+        'current_case().artifact("request", {"authorization": f"Bearer {key}"})',
+        'os.environ["LATE_KEY"] = key[:16]; raise ValueError(os.environ["LATE_KEY"])',
+        'raise ValueError(os.environ["DATABASE_URL"])',
+    ],
+)
+def test_a_key_is_stored_nowhere(tmp_path, monkeypatch, line):
+    for name, value in {"DESK_API_KEY": KEY, "LATE_KEY": "", "DATABASE_URL": f"db://me:{KEY[:15]}@here/x"}.items():
+        monkeypatch.setenv(name, value)
+    app = "import os, subprocess, sys\nfrom oloproof import current_case\nkey = os.environ['DESK_API_KEY']\n"
+    system = {"name": "app", "callable": "app:answer", "config": {"token": KEY[:14]}}
+    project = Project(tmp_path, f"{app}def answer(n): {line}", size=1, system=system)
+    project.run()
+    assert KEY[:12].encode() not in project.stored_bytes()
+
+
+def test_hiding_a_key_does_not_pass_a_test_for_leaks(tmp_path, monkeypatch):
+    monkeypatch.setenv("DESK_API_KEY", KEY)
+    check = {"type": "regex", "criterion": "tight", "pattern": "sk-live", "pass_if": "no_match"}
+    app = "import os\ndef answer(n): return os.environ['DESK_API_KEY'] if n else 'no'"
+    project = Project(tmp_path, app, size=2, evaluators=[check])
+    for _ in range(2):
+        found = [(each.output, each.measurements["tight"].value) for each in project.observations()]
+        assert found == [("no", True), ("[secret]", False)]

@@ -169,3 +169,24 @@ def test_children_run_projects_with_the_same_module_names_into_one_store(tmp_pat
     Project(tmp_path / "b", "import absent")
     with pytest.raises(UsageError, match="No module named 'absent'"):
         run_in_child(tmp_path / "b" / "oloproof.yaml", tmp_path)
+
+
+def test_waiting_behind_a_coroutine_that_blocks_is_no_fault_of_a_case(tmp_path):
+    app = "import time\nasync def answer(n): time.sleep(60 if n == 1 else 0.3)"
+    found = Project(tmp_path, app, size=6, timeout_s=1).observations()
+    assert [each.status for each in found] == ["OK", "TIMEOUT", "OK", "OK", "OK", "OK"]
+
+
+def test_a_misnamed_policy_does_not_let_a_release_through(tmp_path):
+    project = Project(tmp_path)
+    project.write("release.yml", "rules: [{id: floor, metric: right, min: 0.99}]")
+    with pytest.raises(UsageError, match=r"Rename it release\.yaml"):
+        project.run()
+
+
+def test_a_reference_that_leads_nowhere_is_found_before_any_call(tmp_path):
+    check = {"type": "json_schema", "criterion": "valid", "schema": {"items": {"$ref": "#/$defs/item"}}}
+    with pytest.raises(UsageError, match=r"oloproof\.yaml:\d+: the schema refers to"):
+        Project(tmp_path, evaluators=[check]).run()
+    check["schema"]["$defs"] = {"item": {"type": "string"}}
+    assert Project(tmp_path, evaluators=[check]).run().metrics[0].estimate == 1

@@ -1,7 +1,9 @@
 import asyncio
 import functools
 import importlib.util
+import sys
 import threading
+import types
 
 import pytest
 
@@ -115,3 +117,31 @@ def test_outside_a_run_the_recorder_keeps_nothing():
 def test_an_evaluator_that_applies_to_no_case_is_pointed_out():
     with pytest.warns(UserWarning, match='"right" applies to no case'):
         evaluate(system=str, dataset=CASES, evaluators=[ExactMatch(criterion="right", expected_field="label")])
+
+
+def test_a_module_that_was_loaded_earlier_and_a_warm_memo_are_part_of_the_identity(tmp_path, monkeypatch):
+    settings = types.ModuleType("desk_settings")
+    settings.__file__, settings.ENDING = str(tmp_path / "desk_settings.py"), "s"
+    monkeypatch.setitem(sys.modules, "desk_settings", settings)
+
+    def rate(start):
+        (tmp_path / "start.txt").write_text(start)
+        read = functools.cache(lambda: (tmp_path / "start.txt").read_text())
+        read()
+
+        def answer(n):
+            from desk_settings import ENDING
+
+            return read() + ENDING
+
+        return run(answer).metrics["right"].estimate
+
+    assert (rate("ye"), rate("no")) == (1, 0)
+    settings.ENDING = "t"
+    assert rate("ye") == 0
+
+
+def test_cases_in_memory_take_the_keys_of_a_file():
+    cases = [{"case_id": "a", "Input": "x", "expected": "x"}]
+    result = evaluate(system=lambda text: text, dataset=cases, evaluators=[ExactMatch(criterion="right")])
+    assert [each.case.id for each in result.cases()] == ["a"]

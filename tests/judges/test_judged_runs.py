@@ -58,6 +58,17 @@ def test_a_budget_stops_the_judge(store, tmp_path):
     assert 5 <= len(server.requests) <= 6
 
 
+def test_a_budget_may_be_for_the_judge_alone_and_needs_its_price(tmp_path):
+    with mock_provider(by_rule) as server:
+        write_judged_project(tmp_path, server.url, budget={"usd": 100})
+        unpriced = oloproof("run", cwd=tmp_path)
+        assert (unpriced.returncode, server.requests, "has no price" in unpriced.stderr) == (2, [], True)
+        write_judged_project(tmp_path, server.url, pricing=PRICING, budget={"usd": 100})
+        (tmp_path / "app.py").write_text("def reply(ticket): return 'kind'")
+        done = oloproof("run", cwd=tmp_path)
+    assert (done.returncode, len(server.requests), "counted its calls as free" in done.stderr) == (3, 8, True)
+
+
 def test_a_missing_key_stops_before_anything_runs(tmp_path):
     with mock_provider(by_rule) as server:
         write_judged_project(tmp_path, server.url, judge={"provider": "anthropic"})

@@ -4,6 +4,7 @@ import gc
 import subprocess
 import sys
 import tempfile
+import threading
 from asyncio import AbstractEventLoop
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -35,6 +36,7 @@ from workbench.store.runs import find_run, list_runs, read_values
 from workbench.store.store import Store
 
 INCOMPLETE = 5
+_CHILD_GRACE_S = 1
 
 
 class Observer:
@@ -46,6 +48,9 @@ class Observer:
 
     def finished(self, observations: Sequence[Observation]) -> None:
         """These are stored, with all their measurements."""
+
+    def concluding(self) -> None:
+        """No more will finish."""
 
 
 @dataclass(frozen=True)
@@ -76,6 +81,10 @@ def read_request(project_file: Path, policy_file: Path | None = None, *, gated: 
     project_file = project_file.absolute().parent.resolve() / project_file.name
     project = read_project(project_file)
     beside = project_file.with_name(POLICY_FILE)
+    if gated and not policy_file and not beside.exists() and (misnamed := beside.with_suffix(".yml")).exists():
+        raise UsageError(
+            f"{shown_path(misnamed)} would gate nothing. Rename it {POLICY_FILE}, or name it with --policy."
+        )
     written = read_yaml(policy_file or beside) if policy_file or (gated and beside.exists()) else None
     policy = policy_from(written) if written else None
     with long_lived():
@@ -124,7 +133,10 @@ def carry_out(
             store.writer.put_run(replace(runner.header(), provenance=provenance))
         observer.started(plan.run, plan.dataset.cases, runner.cancel)
         run = replace(runner.run(observer.finished), provenance=provenance)
+        observer.concluding()
         _, gate = conclude_run(store, run, policy)
+    for note in runner.notes():
+        observer.note(note)
     return Result(find_run(store, run.run_id), gate)
 
 
@@ -132,14 +144,14 @@ def run_in_child(project_file: Path, store_root: Path, policy: Policy | None = N
     """Run a project into another's store, in a process of its own, so that no two projects share a module.
 
     Returns the id of the run, however it ended; or of an earlier one, if this would only repeat it.
+    If this process is told to stop, the run is cancelled and KeyboardInterrupt is raised.
     """
     with tempfile.TemporaryDirectory() as folder:
         reply = Path(folder, "reply.json")
         order = msgspec.json.encode([str(project_file.absolute()), str(store_root), policy, str(reply)])
         command = [sys.executable, "-P", "-m", "workbench.actions.child_run"]
         child = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=2)
-        with cancelling_on_signals(lambda reason: child.terminate()):
-            child.communicate(order)
+        _see_through(child, order)
         if not reply.exists():
             raise WorkbenchError(
                 f"The run of {shown_path(project_file)} ended abruptly (exit {child.returncode}). "
@@ -149,6 +161,16 @@ def run_in_child(project_file: Path, store_root: Path, policy: Policy | None = N
     if child.returncode:
         raise (UsageError if child.returncode == UsageError.exit_code else WorkbenchError)(text)
     return text
+
+
+def _see_through(child: "subprocess.Popen[bytes]", order: bytes) -> None:
+    # A terminal's Ctrl-C reaches the child too, and a second signal at once would not let it end in good order.
+    stop = threading.Timer(_CHILD_GRACE_S, child.terminate)
+    with cancelling_on_signals(lambda reason: stop.start()):
+        child.communicate(order)
+    stop.cancel()
+    if stop.ident:
+        raise KeyboardInterrupt
 
 
 def _check_policy(request: Request, plan: Plan, observer: Observer) -> None:

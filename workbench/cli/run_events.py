@@ -79,6 +79,10 @@ class EventStream(Observer):
         if observations and time.monotonic() - self._reported_at > _PROVISIONAL_EVERY_S:
             self._provisional()
 
+    def concluding(self) -> None:
+        self._provisional()
+        self._emit("run_phase_changed", status="ANALYZING")
+
     def ended(self, result: Result) -> None:
         run = result.run
         if result.gate:

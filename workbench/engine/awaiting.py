@@ -1,11 +1,45 @@
-"""Running users' coroutines from worker threads, all on one event loop, so that they can share a client."""
+"""Running users' coroutines from worker threads, all on one event loop, so that they can share a client.
+
+A coroutine that blocks, as one does that uses a sync client, keeps the others from starting. That wait is
+neither their latency nor part of their timeout.
+"""
 
 import asyncio
 import threading
 from collections.abc import Awaitable
-from contextlib import suppress
+from contextlib import closing, suppress
+from time import perf_counter
 
 _BLOCKED_AFTER_S = 1
+_POLL_S = 0.1
+
+
+class _Call:
+    """One awaitable and how it went."""
+
+    def __init__(self, awaitable: Awaitable[object]) -> None:
+        self.started = self.ended = 0.0
+        self.value: object = None
+        self.error: BaseException | None = None
+        self.done = threading.Event()
+        self._awaitable = awaitable
+        self._taken = threading.Lock()
+
+    def take(self) -> bool:
+        """True only once: for the loop that starts it, or for whoever moves it to another."""
+        return self._taken.acquire(blocking=False)
+
+    async def run(self) -> None:
+        if not self.take():
+            return
+        self.started = perf_counter()
+        # Raised from a task, SystemExit would stop the loop.
+        try:
+            self.value = await self._awaitable
+        except BaseException as error:
+            self.error = error
+        self.ended = perf_counter()
+        self.done.set()
 
 
 class Awaiter:
@@ -14,20 +48,23 @@ class Awaiter:
         self._loop = loop
         self._ours = loop is None
         self._lock = threading.Lock()
+        self._last_ended = 0.0
 
-    def wait(self, awaitable: Awaitable[object], timeout_s: float) -> object:
-        """Its result. It runs in the calling thread's context, and is cancelled when its time is up."""
-        loop = self._current()
-        future = asyncio.run_coroutine_threadsafe(_outcome(awaitable), loop)
-        try:
-            value, error = future.result(timeout_s)
-        except TimeoutError:
-            future.cancel()
-            self._leave_if_blocked(loop)
-            raise
-        if error:
-            raise error
-        return value
+    def wait(self, awaitable: Awaitable[object], timeout_s: float) -> tuple[object, BaseException | None, float]:
+        """Its value, its error and its seconds. It runs in the caller's context, and is cancelled when time is up."""
+        loop, call, offered = self._current(), _Call(awaitable), perf_counter()
+        future = asyncio.run_coroutine_threadsafe(call.run(), loop)
+        while not call.done.wait(min(_POLL_S, timeout_s)):
+            if loop is not self._loop and call.take():
+                return self.wait(awaitable, timeout_s)
+            # One that has not started gives up only after the one that blocks it has had its time.
+            since = call.started or max(offered, self._last_ended) + timeout_s + 2 * _BLOCKED_AFTER_S
+            if perf_counter() > since + timeout_s:
+                future.cancel()
+                self._leave_if_blocked(loop)
+                return None, None, float("inf")
+        self._last_ended = call.ended
+        return call.value, call.error, call.ended - call.started
 
     def close(self) -> None:
         if self._ours and self._loop:
@@ -38,7 +75,7 @@ class Awaiter:
         with self._lock:
             if self._loop is None:
                 self._loop = asyncio.new_event_loop()
-                threading.Thread(target=self._loop.run_forever, name="oloproof-loop", daemon=True).start()
+                threading.Thread(target=_serve, args=[self._loop], name="oloproof-loop", daemon=True).start()
             return self._loop
 
     def _leave_if_blocked(self, loop: asyncio.AbstractEventLoop) -> None:
@@ -51,9 +88,6 @@ class Awaiter:
                     self._loop = None
 
 
-async def _outcome(awaitable: Awaitable[object]) -> tuple[object, BaseException | None]:
-    # Raised from a task, SystemExit would stop the loop.
-    try:
-        return await awaitable, None
-    except BaseException as error:
-        return None, error
+def _serve(loop: asyncio.AbstractEventLoop) -> None:
+    with closing(loop):
+        loop.run_forever()

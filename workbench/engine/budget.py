@@ -2,16 +2,23 @@
 
 import threading
 from collections.abc import Sequence
+from typing import Literal
 
 from workbench.engine.recorder import Usage
 from workbench.project.config import Budget
 
+Caller = Literal["system", "judge"]
+UNREPORTED = "The system reported no usage, so the budget counted its calls as free. Report it if they are not."
+
 
 class Meter:
-    def __init__(self, budget: Budget) -> None:
+    def __init__(self, budget: Budget, judged: bool) -> None:
+        """Where a model judges, the budget may be meant for it alone, and a system need not report."""
+        self.passed_over = False
+        """Whether a call of the system was taken to be free."""
         self.refusal: str | None = None
         """Why a call was refused, once one has been."""
-        self._budget = budget
+        self._budget, self._judged = budget, judged
         self._calls = 0
         self._tokens = self._dollars = 0.0
         self._unseen: str | None = None
@@ -23,14 +30,18 @@ class Meter:
             self._calls += 1
             return self.refusal is None
 
-    def charge(self, usages: Sequence[Usage], *, must_report: bool) -> None:
+    def charge(self, usages: Sequence[Usage], caller: Caller | None = None) -> None:
+        """With no caller, as for a call that failed, a figure may be absent."""
+        if caller == "system" and self._judged and not usages:
+            self.passed_over = self._budget.counts_usage
+            return
         with self._lock:
             for cost, read, written in usages or [(None, None, None)]:
                 self._dollars += cost or 0
                 self._tokens += (read or 0) + (written or 0)
-                if must_report and self._budget.usd is not None and cost is None:
-                    self._unseen = _unseen("cost", "Report cost_usd (0 for a free call), or list the judge's pricing")
-                if must_report and self._budget.tokens is not None and read is None and written is None:
+                if caller and self._budget.usd is not None and cost is None:
+                    self._unseen = _unseen("cost", "Report cost_usd (0 for a free call)")
+                if caller and self._budget.tokens is not None and read is None and written is None:
                     self._unseen = _unseen("tokens", "Report them through current_case().usage()")
 
     def _exhausted(self) -> str | None:

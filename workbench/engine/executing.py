@@ -45,7 +45,7 @@ class Executions:
             target.timeout_s,
             target.footprint,
             meter if target.live else None,
-            must_report=True,
+            caller="system",
             keep=partial(as_json, name="output"),
         )
 

@@ -15,11 +15,10 @@ _FRAMES = 10
 class Faults:
     def __init__(self, root: Path) -> None:
         self._root = root
-        self._secrets = environment_secrets()
 
     def of(self, error: BaseException) -> Fault:
         message = ""
         with suppress(Exception):
-            message = without_secrets(storable(str(error)), self._secrets)[:_MESSAGE_LENGTH]
+            message = without_secrets(storable(str(error)), environment_secrets())[:_MESSAGE_LENGTH]
         frames = users_frames(error, self._root)[-_FRAMES:]
         return Fault(type(error).__name__, message, {"traceback": frames} if frames else None)

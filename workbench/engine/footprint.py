@@ -1,22 +1,21 @@
-"""What a piece of the user's code has used so far: modules, files, folders and environment variables.
+"""What a piece of the user's code has used so far: modules, packages, files, folders and environment variables.
 
 It only grows, since whatever one call read may be remembered by the next. A result is stored with the
 footprint as it stood when the result was ready, and is reused only while all of that still holds.
 """
 
 import os
-import re
 import threading
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
-from pathlib import Path, PurePath
+from pathlib import PurePath
 
-from workbench.engine.marks import Kind, Mark, World
+from workbench.engine.imports import ANY_MODULE, imported_names
+from workbench.engine.marks import NOT_A_FILE, Kind, Mark, World
+from workbench.engine.secrets import credentials
 from workbench.records.digests import digest
 
-_IMPORTS = re.compile(r"(?:\bfrom\s+\S+\s+)?\bimport\b[ \t]*(?:\([^)]*\)|.*)")
-_ANY_MODULE = "*"
 _FOLDERS_KEPT = 1000
 
 WATCHED: list["Footprint"] = []
@@ -54,6 +53,7 @@ class Footprint:
         self._made: tuple[str, ...] = ()
         self._imported: set[str] = set()
         self._entry: str | None = None
+        self._credentials = credentials()
         self._lock = threading.RLock()
 
     def note_variable(self, name: str) -> None:
@@ -68,14 +68,18 @@ class Footprint:
         except (OSError, ValueError):
             version = None
         name = self._name(path)
-        own = name in self._written or name.startswith(self._made)
-        if not own and self._seen.get((kind, name), ...) != version:
+        if self._seen.get((kind, name), ...) == version or (kind == "file" and name in self._written):
+            return
+        # Libraries test whether a key is the name of a file, and names are stored.
+        if any(each in path for each in self._credentials):
+            return
+        if not (f"{name}/".startswith(self._made) and self.world.state(kind, name)):
             self._note(kind, name, version)
 
     def note_written(self, path: str, *, appending: bool) -> None:
         name = self._name(path)
         with self._lock:
-            self._written.setdefault(name, appending or self._seen.get(("file", name)) is None)
+            self._written[name] = appending or self._written.get(name, ("file", name) not in self._seen)
 
     def note_made(self, path: str) -> None:
         """A folder is being made. If it is new, whatever appears in it is the code's own."""
@@ -87,6 +91,13 @@ class Footprint:
         """The file that holds the function, which may have been loaded for someone else."""
         self._entry = self._name(path)
         self.note_path("file", path)
+
+    def note_imports(self, names: set[str]) -> None:
+        """Those that are installed packages get a mark."""
+        with self._lock:
+            states = ((name, self.world.state("package", name)) for name in sorted(names - self._imported))
+            self.adopt(("package", name, state) for name, state in states if state)
+            self._imported |= names
 
     def adopt(self, marks: Iterable[Mark]) -> None:
         with self._lock:
@@ -106,8 +117,9 @@ class Footprint:
         """Files that the code both read and wrote: None to disregard one, or its state when the run ended."""
         with self._lock:
             written = {name: own for name, own in self._written.items() if ("file", name) in self._seen}
-        ended = {name: self.world.state("file", name) for name, own in written.items() if final and not own}
-        return {name: None for name, own in written.items() if own} | ended
+        if final:
+            return {name: None if own else self.world.state("file", name) for name, own in written.items()}
+        return {name: None for name, own in written.items() if own or self._seen["file", name] is None}
 
     def marks(self) -> list[Mark]:
         """Leaving out the files that the code wrote."""
@@ -116,8 +128,13 @@ class Footprint:
             return [mark for mark in self._marks if mark[0] != "file" or mark[1] not in self._written]
 
     def digest(self, identity: object, reused: Iterable[Mark] = ()) -> str:
-        """Of the identity and of all that was present, in this run or in those whose results it reuses."""
-        present = {mark for mark in (*self.marks(), *reused) if mark[2] is not None}
+        """Of the identity and of all that was present, in this run or in those whose results it reuses.
+
+        Packages are left out, or runs on either side of an upgrade could not be compared.
+        """
+        present = {
+            mark for mark in (*self.marks(), *reused) if mark[2] not in (None, NOT_A_FILE) and mark[0] != "package"
+        }
         return digest("code", [identity, self.live_state, sorted(present)])
 
     def _note(self, kind: Kind, name: str, version: object) -> None:
@@ -125,7 +142,7 @@ class Footprint:
             self._marks[kind, name, self.world.state(kind, name)] = None
             if kind == "file" and name.endswith(".py") and version:
                 self._marks["named", name, self.world.state("named", name)] = None
-                self._imported |= _imported_names(self.world.root / name)
+                self.note_imports(imported_names(self.world.root / name))
             self._seen[kind, name] = version
 
     def _name(self, path: str) -> str:
@@ -150,15 +167,4 @@ class Footprint:
     def _may_import(self, name: str, loaded_by: "Footprint") -> bool:
         path = PurePath(name)
         module = path.parent.name if path.stem == "__init__" else path.stem
-        return module in self._imported or (_ANY_MODULE in self._imported and name != loaded_by._entry)
-
-
-def _imported_names(path: Path) -> set[str]:
-    """The words of its import statements; where it imports by a computed name, all its words and any module."""
-    try:
-        source = path.read_text(encoding="utf-8", errors="replace")
-    except OSError:
-        return set()
-    if "import_module" in source or "__import__" in source:
-        return {_ANY_MODULE, *re.findall(r"\w+", source)}
-    return set(re.findall(r"\w+", " ".join(_IMPORTS.findall(source))))
+        return module in self._imported or (ANY_MODULE in self._imported and name != loaded_by._entry)

@@ -1,5 +1,7 @@
 """The identity of a function that is already in memory, where its files no longer say what it does."""
 
+import dis
+import gc
 import hashlib
 import os
 import pickle
@@ -13,14 +15,18 @@ from typing import Any
 from workbench.engine.watching import is_users
 
 
-def live_digest(function: object, root: Path) -> str:
-    """Of its code and every value that it can reach. What cannot be read gets a digest that never recurs."""
+def live_digest(function: object, root: Path) -> tuple[str, set[str]]:
+    """Of its code and every value that it can reach, with the libraries that it leads to.
+
+    What cannot be read gets a digest that never recurs.
+    """
     hashed = hashlib.sha256()
+    describer = _Describer(SimpleNamespace(write=hashed.update), root)
     try:
-        _Describer(SimpleNamespace(write=hashed.update), root).dump(function)
+        describer.dump(function)
     except Exception:
-        return secrets.token_hex()
-    return hashed.hexdigest()
+        return secrets.token_hex(), set()
+    return hashed.hexdigest(), describer.libraries
 
 
 class _Describer(pickle.Pickler):
@@ -29,6 +35,7 @@ class _Describer(pickle.Pickler):
     def __init__(self, sink: Any, root: Path) -> None:
         super().__init__(sink, protocol=5)
         self._root = root
+        self.libraries: set[str] = set()
 
     def persistent_id(self, value: object) -> object:
         # Sets have no order, and equal strings are shared or not by chance.
@@ -58,18 +65,32 @@ class _Describer(pickle.Pickler):
         if isinstance(value, FunctionType):
             own = self._is_users(value.__globals__.get("__name__", ""))
             names = sorted(set(_names(value.__code__)) & value.__globals__.keys()) if own else []
-            used = [value.__globals__[name] for name in names]
+            used = [value.__globals__[name] for name in names] + (self._imported_by(value) if own else [])
             return value.__code__, value.__defaults__, value.__kwdefaults__, value.__closure__, vars(value), used
         if isinstance(value, property):
             return [value.fget]
         # Such as a static method, or a function under lru_cache.
         wrapped = isinstance(value, staticmethod | classmethod) or "__wrapped__" in getattr(value, "__dict__", ())
+        if wrapped and hasattr(value, "cache_info") and self._is_users(value.__module__):
+            # What it remembers stands for the files that it read before we could watch.
+            return [value.__wrapped__, gc.get_referents(value) if value.cache_info().currsize else None]
         return [value.__wrapped__] if wrapped else None
 
+    def _imported_by(self, function: FunctionType) -> list[ModuleType]:
+        """The user's modules that it imports when called, where they are loaded already and so will not be read."""
+        words = set(_imports(function.__code__))
+        modules = sorted(name for name in list(sys.modules) if words and name.rpartition(".")[2] in words)
+        loaded = (sys.modules[name] for name in modules if getattr(sys.modules[name], "__file__", None))
+        self.libraries |= words
+        return [module for module in loaded if self._is_users_file(module.__file__ or "")]
+
     def _is_users(self, module: str) -> bool:
+        package = module.partition(".")[0]
+        self.libraries.add(package)
         file = getattr(sys.modules.get(module), "__file__", None)
-        if file is None:
-            return module.partition(".")[0] not in sys.stdlib_module_names
+        return package not in sys.stdlib_module_names if file is None else self._is_users_file(file)
+
+    def _is_users_file(self, file: str) -> bool:
         return is_users(os.path.abspath(file), self._root)  # noqa: PTH100
 
 
@@ -87,6 +108,17 @@ def _names(code: CodeType) -> Iterator[str]:
     for constant in code.co_consts:
         if isinstance(constant, CodeType):
             yield from _names(constant)
+
+
+def _imports(code: CodeType) -> Iterator[str]:
+    """The words of its imports; where it imports by a computed name, those of its strings."""
+    computed = not {"import_module", "__import__"}.isdisjoint(code.co_names)
+    for instruction in dis.get_instructions(code):
+        value = instruction.argval
+        if isinstance(value, CodeType):
+            yield from _imports(value)
+        elif instruction.opname.startswith("IMPORT_") or (computed and instruction.opname == "LOAD_CONST"):
+            yield from str(value).split(".")
 
 
 def _public(members: Any) -> dict[str, object]:

@@ -53,7 +53,8 @@ class Loader:
         """What the key names as `module:attribute`, or holds itself when the mapping came from Python."""
         target, footprint = section.values[key], self.footprint()
         if not isinstance(target, str):
-            state = self._live_state(target)
+            state, libraries = self._live_state(target)
+            footprint.note_imports(libraries)
             footprint.live_state, footprint.inherited = _earlier.get(state, (state, []))
             self._live.append((target, footprint))
             return target, footprint
@@ -75,11 +76,12 @@ class Loader:
 
     def remember(self) -> None:
         for function, footprint in self._live:
-            _earlier[self._live_state(function)] = footprint.live_state or "", footprint.marks()
+            _earlier[self._live_state(function)[0]] = footprint.live_state or "", footprint.marks()
 
-    def _live_state(self, function: object) -> str:
+    def _live_state(self, function: object) -> tuple[str, set[str]]:
+        state, libraries = live_digest(function, self.world.root)
         # Concealed, since a client's key is among the values.
-        return self.world.conceal(live_digest(function, self.world.root)) or ""
+        return self.world.conceal(state) or "", libraries
 
     def _refuse_shadowed(self, section: Section, key: str, module: str) -> None:
         if (self.world.root / f"{module}.py").exists():

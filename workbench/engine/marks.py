@@ -7,13 +7,15 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Literal, TypeAlias
 
+from workbench.engine.imports import package_digest
 from workbench.engine.secrets import slow_hash
 
-Kind: TypeAlias = Literal["file", "folder", "variable", "named"]
+Kind: TypeAlias = Literal["file", "folder", "variable", "named", "package"]
 """`named` stands for all the environment variables that a source file names."""
 Mark: TypeAlias = tuple[Kind, str, str | None]
-"""A kind, a name and a state, which is None for what is absent. Paths start from the project."""
+"""A kind, a name and a state, which is None for what is absent or an empty folder. Paths start from the project."""
 
+NOT_A_FILE = "not a file"
 _HASHED_BYTES = 64 * 1024 * 1024
 _WORD = re.compile(r"[A-Za-z_]\w+")
 
@@ -30,6 +32,8 @@ class World:
     def state(self, kind: Kind, name: str) -> str | None:
         if kind == "variable":
             return self.conceal(self._environment.get(name))
+        if kind == "package":
+            return package_digest(name)
         path = self.root / name
         try:
             if kind == "folder":
@@ -51,7 +55,7 @@ class World:
     def _content(self, path: Path) -> str:
         status = path.stat()
         if not path.is_file():
-            return "not a file"
+            return NOT_A_FILE
         if status.st_size > _HASHED_BYTES:
             return f"{status.st_size} bytes at {status.st_mtime_ns}"
         with path.open("rb") as file:
@@ -71,6 +75,6 @@ class World:
         return self.conceal(ascii(named)) if named else None
 
 
-def _listing(folder: Path) -> str:
+def _listing(folder: Path) -> str | None:
     names = sorted(each.name for each in folder.iterdir() if each.name not in (".oloproof", "__pycache__"))
-    return hashlib.sha256(ascii(names).encode()).hexdigest()[:32]
+    return hashlib.sha256(ascii(names).encode()).hexdigest()[:32] if names else None

@@ -55,7 +55,11 @@ class Judgments:
                 record.criterion,
                 check,
                 Work(
-                    check.measure, check.timeout_s, check.footprint, meter if check.judge else None, bool(check.model)
+                    check.measure,
+                    check.timeout_s,
+                    check.footprint,
+                    meter if check.judge else None,
+                    "judge" if check.model else None,
                 ),
                 Reusable(store, record.digest, check.footprint, read=reuse and bool(check.cache_on)),
             )

@@ -25,6 +25,10 @@ class Plan:
     criteria: list[Criterion]
     notes: tuple[str, ...]
 
+    @property
+    def has_model_judge(self) -> bool:
+        return any(each.check.model for each in self.criteria)
+
 
 def make_plan(project: Project, dataset: Dataset, loader: Loader | None) -> Plan:
     """With no loader, none of the user's code is run, and the plan can be read but not carried out."""
@@ -33,8 +37,6 @@ def make_plan(project: Project, dataset: Dataset, loader: Loader | None) -> Plan
         raise top.error(f"cases times replicates is over the limit of {MAX_CALLS:,}. Use fewer.", "replicates")
     notes = check_slices(top, project.slices, dataset.cases)
     system, target = build_system(project.system, loader)
-    if not target.reports_usage and (project.budget.usd is not None or project.budget.tokens is not None):
-        raise top.error("this system reports no usage. Give it `usage` paths, or budget only model_calls.", "budget")
     criteria: dict[str, Criterion] = {}
     for section in project.evaluators:
         setup = Setup(section, dataset.cases, target.records, project.prices, loader, dataset.text_cells)
@@ -56,4 +58,17 @@ def make_plan(project: Project, dataset: Dataset, loader: Loader | None) -> Plan
         slices=project.slices,
         min_slice_support=project.min_slice_support,
     )
-    return Plan(run, project, dataset, target, list(criteria.values()), (*dataset.notes, *notes))
+    plan = Plan(run, project, dataset, target, list(criteria.values()), (*dataset.notes, *notes))
+    _check_budget(plan)
+    return plan
+
+
+def _check_budget(plan: Plan) -> None:
+    project, top = plan.project, plan.project.section
+    if project.budget.counts_usage and not (plan.target.reports_usage or plan.has_model_judge):
+        raise top.error("this system reports no usage. Give it `usage` paths, or budget only model_calls.", "budget")
+    for model in (each.check.model for each in plan.criteria):
+        if model and project.budget.usd is not None and model not in project.prices:
+            raise top.error(
+                f'the judge "{model}" has no price, so its cost is unknown. List it under pricing.', "budget"
+            )

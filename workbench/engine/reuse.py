@@ -35,7 +35,10 @@ class Reusable:
         self._new: dict[bytes, int] = {}
         self._amendments: dict[str, str | None] = {}
         self._has_saved = False
-        loaded = sorted(each for each in footprint.marks() if each[0] == "file" and each[2]) if footprint else []
+        marks = footprint.marks() if footprint else []
+        loaded = sorted(
+            (name, state) for kind, name, state in marks if kind == "file" and name.endswith(".py") and state
+        )
         self._name = digest("cache", [identity, footprint and footprint.live_state, loaded])
         if read:
             self._load(read_batches(store, self._name))
@@ -46,6 +49,10 @@ class Reusable:
 
     def add(self, call: bytes, slot: int) -> None:
         self._new[call] = slot
+
+    def withhold(self, slots: set[int]) -> None:
+        """These will not be stored as they were made, so they cannot be reused."""
+        self._new = {call: slot for call, slot in self._new.items() if slot not in slots}
 
     def save(self, run_id: str, *, final: bool) -> None:
         """Call it in the transaction that stores the observations added."""
@@ -68,11 +75,19 @@ class Reusable:
         outdated: set[int] = set()
         for batch, used in zip(batches, uses, strict=True):
             amended = amendments[batch.run_key]
-            marks = [mark for mark in used.marks if mark[1] not in amended]
-            own: list[Mark] = [("file", name, state) for _, name, _ in used.marks if (state := amended.get(name))]
-            world = self._footprint and self._footprint.world
-            if batch.run_key in outdated or (world and not all(map(world.holds, marks + own))):
+            marks = [mark for mark in used.marks if mark[0] != "file" or mark[1] not in amended]
+            if batch.run_key in outdated or not all(self._holds(mark, amended) for mark in used.marks):
                 outdated.add(batch.run_key)
                 continue
             self._reused += marks
             self.known.update(batch.rows())
+
+    def _holds(self, mark: Mark, amended: dict[str, str | None]) -> bool:
+        """A file that the run wrote may be as the run found it or as the run left it."""
+        kind, name, _ = mark
+        if self._footprint is None:
+            return True
+        world = self._footprint.world
+        if kind == "file" and name in amended:
+            return amended[name] is None or world.holds((kind, name, amended[name])) or world.holds(mark)
+        return world.holds(mark)

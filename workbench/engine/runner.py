@@ -10,12 +10,13 @@ from functools import partial
 from msgspec.structs import replace
 
 from workbench.engine.awaiting import Awaiter
-from workbench.engine.budget import Meter
+from workbench.engine.budget import UNREPORTED, Meter
 from workbench.engine.executing import Executions
 from workbench.engine.faults import Faults
 from workbench.engine.measuring import Judgments
 from workbench.engine.plan import Plan
 from workbench.engine.reuse import Reusable
+from workbench.engine.secrets import fit_to_store
 from workbench.engine.staging import StagedExecutions
 from workbench.engine.workers import Workers
 from workbench.project.config import Budget
@@ -37,7 +38,7 @@ class Runner:
         self._wake = threading.Event()
         self._awaiter = Awaiter(loop)
         project, cases, root = plan.project, plan.dataset.cases, plan.project.section.folder
-        self._meter = None if project.budget == Budget() else Meter(project.budget)
+        self._meter = None if project.budget == Budget() else Meter(project.budget, plan.has_model_judge)
         faults = Faults(root)
         # Equal files in two folders may still act differently, so one folder's results do not serve another's.
         folder = os.path.relpath(root, store.paths.root) if root.drive == store.paths.root.drive else str(root)
@@ -78,6 +79,10 @@ class Runner:
             cache=CacheCounts(*counts, executions.retrieval_hits, executions.retrieval_misses),
         )
 
+    def notes(self) -> list[str]:
+        """What the user should hear once it has run."""
+        return [UNREPORTED] if self._meter and self._meter.passed_over else []
+
     def needs_no_call(self) -> bool:
         return self._executions.is_all_known()
 
@@ -117,21 +122,27 @@ class Runner:
             done = not under_way and not more
             # An answer is stored before it is judged, so that a crash loses no call that was paid for.
             changed = answered + list({id(each): each for each in judged}.values())
-            self._save(changed, final=bool(done or stopped))
-            on_finished(list(filter(judgments.is_complete, changed)))
+            stored = self._save(changed, final=bool(done or stopped))
+            on_finished(list(filter(judgments.is_complete, stored)))
             if done or stopped:
                 return None if done else stopped
             reused = executions.start(max(0, _BATCH - under_way)) if more else []
             if not reused:
                 self._wake.wait(_TICK_S)
 
-    def _save(self, observations: Sequence[Observation], *, final: bool) -> None:
+    def _save(self, observations: Sequence[Observation], *, final: bool) -> Sequence[Observation]:
+        """An answer that holds a credential is judged as it was given, so that a test for leaks can fail."""
         if not observations and not final:
-            return
+            return ()
+        stored = fit_to_store(observations)
+        if stored is not observations:
+            altered = (old for old, new in zip(observations, stored, strict=True) if old != new)
+            self._executions.reusable.withhold({each.position * self._run.repeats + each.repeat for each in altered})
         with self._store.writer.transaction():
-            self._store.writer.add_observations(self._run, observations)
+            self._store.writer.add_observations(self._run, stored)
             for reusable in (self._executions.reusable, *self._judgments.reusables):
                 reusable.save(self._run.run_id, final=final)
+        return stored
 
     def _close(self) -> None:
         self._executions.workers.close()

@@ -69,7 +69,7 @@ class StagedExecutions(Executions):
                 continue
             usage = job.recorder.total() if job.recorder.usages else None
             if usage and self._work.meter and stage != GENERATE:
-                self._work.meter.charge(job.recorder.usages, must_report=False)
+                self._work.meter.charge(job.recorder.usages)
             answering.progress.outcomes[stage] = Outcome(job.value, job.latency_ms, usage, job.recorder.recorded)
             self.retrieval_misses += stage == RETRIEVE
             if job.error is None:

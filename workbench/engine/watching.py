@@ -12,17 +12,23 @@ from types import CodeType
 from typing import Any
 
 from workbench.engine.footprint import OWNERS, WATCHED, Footprint, owned_by
+from workbench.engine.imports import modules_beside
 
 _OURS = os.fspath(Path(__file__).parents[1]) + os.sep
 _INSTALLED = tuple({sysconfig.get_path(name) + os.sep for name in ("stdlib", "platstdlib", "purelib", "platlib")})
 _NEVER = {"site-packages", "dist-packages", "__pycache__", ".oloproof"}
-_SYSTEM = ("/dev/", "/proc/", "/sys/", "/etc/", "/usr/", "/run/", "/System/", os.path.join(Path.home(), ".cache", ""))  # noqa: PTH118
+# Not all of /usr and /etc: containers keep an application in /usr/src, and its settings in /etc.
+_SYSTEM = (
+    *("/dev/", "/proc/", "/sys/", "/run/", "/System/", "/etc/ssl/", "/etc/pki/"),
+    *(f"{prefix}/{name}/" for prefix in ("/usr", "/usr/local") for name in ("bin", "sbin", "lib", "lib64", "share")),
+    os.fspath(Path.home() / ".cache") + os.sep,
+)
 # Libraries read these for their own needs, and they differ between shells. They count if the code names them.
 _AMBIENT = frozenset(
     "_ COLORTERM COLUMNS HOME LANG LANGUAGE LC_ALL LC_CTYPE LC_MESSAGES LINES LOGNAME OLDPWD PATH PWD "  # noqa: SIM905
     "PYTEST_CURRENT_TEST SHELL SHLVL TEMP TERM TMP TMPDIR USER USERNAME VIRTUAL_ENV".split()
 )
-_WRITES = os.O_WRONLY | os.O_APPEND | os.O_TRUNC | os.O_EXCL
+_WRITES_ONLY = os.O_WRONLY | os.O_TRUNC | os.O_EXCL
 
 
 @lru_cache(maxsize=4096)
@@ -46,7 +52,9 @@ def watching(root: Path) -> Iterator[None]:
             (environment, "__getitem__", _noting_variable),
             (environment, "__iter__", _listing_variables),
             (SourceFileLoader, "get_code", lambda original: _from_source(original, root)),
-            (os, "stat", lambda original: _noting_absence(original, root)),
+            *((os, name, _noting_file) for name in ("stat", "access")),
+            # On Windows these do not go through os.stat.
+            *((os.path, name, _noting_file) for name in ("exists", "isfile", "isdir") if os.name == "nt"),
         )
         for owner, name, wrap in patches:
             original = getattr(owner, name)
@@ -78,10 +86,12 @@ def _written(target: object, *, appending: bool = False) -> None:
 
 
 def _opened(target: object, mode: object, flags: int) -> None:
-    if flags & _WRITES:
+    if flags & _WRITES_ONLY:
         _written(target, appending=bool(flags & os.O_APPEND))
-    else:
-        _read(target)
+        return
+    _read(target)
+    if flags & os.O_APPEND:
+        _written(target)
 
 
 def _listed(target: object) -> None:
@@ -98,11 +108,16 @@ def _connected(database: Any) -> None:
 
 
 def _spawned(program: object, arguments: Any, folder: Any, environment: object) -> None:
-    """A child process cannot be watched, but the files on its command line can."""
-    for argument in [arguments] if isinstance(arguments, str | bytes | os.PathLike) else arguments:
-        for word in {os.fsdecode(argument), *os.fsdecode(argument).split()[:20]}:
-            if os.path.isfile(path := Path(os.fsdecode(folder or "."), word)):  # noqa: PTH113 - never raises
-                _read(path)
+    """A child process cannot be watched, but the files on its command line can, and the modules that they import."""
+    listed = [arguments] if isinstance(arguments, str | bytes | os.PathLike) else arguments
+    words = {word for each in map(os.fsdecode, listed) for word in (each, *each.split()[:20])}
+    names = words | {f"{word.replace('.', '/')}.py" for word in words if "-m" in words}
+    with owned_by():
+        paths = (Path(os.fsdecode(folder or "."), name) for name in names)
+        files = {path for path in paths if os.path.isfile(path)}  # noqa: PTH113 - never raises
+        files.update(*[modules_beside(file) for file in files if file.suffix == ".py"])
+    for file in files:
+        _read(file)
 
 
 _EVENTS: dict[str, Callable[..., None]] = {
@@ -145,22 +160,18 @@ def _noting_variable(original: Any) -> Callable[[Any, Any], Any]:
     return getitem
 
 
-def _noting_absence(original: Any, root: Path) -> Callable[..., Any]:
-    """An optional file that is absent today may be there tomorrow."""
+def _noting_file(original: Any) -> Callable[..., Any]:
+    """A file that is only asked about counts as read: it may be a flag, or about to be opened by native code."""
 
-    def stat(path: Any, **options: Any) -> Any:
-        try:
-            return original(path, **options)
-        except FileNotFoundError:
-            if OWNERS.get() and Path(os.fsdecode(path)).absolute().is_relative_to(root):
-                _read(path)
-            raise
+    def ask(path: Any, *arguments: Any, **options: Any) -> Any:
+        _read(path)
+        return original(path, *arguments, **options)
 
     # shutil looks a function up in these to learn what it can do.
-    for abilities in (os.supports_dir_fd, os.supports_fd, os.supports_follow_symlinks):
+    for abilities in (os.supports_dir_fd, os.supports_fd, os.supports_follow_symlinks, os.supports_effective_ids):
         if original in abilities:
-            abilities.add(stat)
-    return stat
+            abilities.add(ask)
+    return ask
 
 
 def _from_source(original: Any, root: Path) -> Callable[[SourceFileLoader, str], CodeType]:

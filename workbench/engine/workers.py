@@ -9,12 +9,13 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from inspect import isawaitable
 from itertools import count
+from math import inf
 from queue import SimpleQueue
 from time import perf_counter
 from typing import Any
 
 from workbench.engine.awaiting import Awaiter
-from workbench.engine.budget import Meter
+from workbench.engine.budget import Caller, Meter
 from workbench.engine.footprint import OWNERS, Footprint
 from workbench.engine.recorder import RECORDER, Recorder
 from workbench.engine.retries import TransientTimeout, wait_before_retry
@@ -33,8 +34,8 @@ class Work:
     timeout_s: float
     footprint: Footprint | None = None
     meter: Meter | None = None
-    must_report: bool = False
-    """Whether a call that reports no usage leaves the budget blind."""
+    caller: Caller | None = None
+    """Who must report its usage, if the budget is to be kept."""
     keep: Callable[[object], object] = lambda value: value
     """Applied to a result before the code that made it can run again."""
 
@@ -115,7 +116,7 @@ class Workers:
             charged = len(recorder.usages)
             ours = self._attempt(job)
             if meter:
-                meter.charge(recorder.usages[charged:], must_report=job.work.must_report and ours and job.error is None)
+                meter.charge(recorder.usages[charged:], job.work.caller if ours and job.error is None else None)
             if not ours:
                 return False
             if job.error is None or (wait := wait_before_retry(job.error, attempts)) is None:
@@ -128,20 +129,26 @@ class Workers:
 
     def _attempt(self, job: Job) -> bool:
         work = job.work
-        value = error = ended = None
+        value = error = seconds = None
         started = perf_counter()
-        self._deadlines[job] = deadline = started + work.timeout_s
+        self._deadlines[job] = started + work.timeout_s
         try:
             value = work.call(job.argument)
+            seconds = perf_counter() - started
             if type(value) not in (str, dict) and isawaitable(value):
-                value = self._awaiter.wait(value, max(0, deadline - perf_counter()))
-            ended = perf_counter()
-            value = work.keep(value)
+                if self._deadlines.pop(job, None) is None:
+                    return False
+                # From here the awaiter keeps the time.
+                self._deadlines[job] = inf
+                value, error, awaited = self._awaiter.wait(value, work.timeout_s - seconds)
+                seconds += awaited
+            if error is None and seconds < work.timeout_s:
+                value = work.keep(value)
         except BaseException as raised:
             value, error = None, raised
-        ended = ended or perf_counter()
+        seconds = perf_counter() - started if seconds is None else seconds
         if self._deadlines.pop(job, None) is None:
             return False
-        job.value, job.error = (value, error) if ended < deadline else (None, CallTimeout(work.timeout_s))
-        job.latency_ms = (ended - started) * 1000
+        job.value, job.error = (value, error) if seconds < work.timeout_s else (None, CallTimeout(work.timeout_s))
+        job.latency_ms = min(seconds, work.timeout_s) * 1000
         return True

@@ -42,6 +42,10 @@ class Budget(Struct, frozen=True):
     tokens: Annotated[int, Meta(ge=0)] | None = None
     usd: _Dollars | None = None
 
+    @property
+    def counts_usage(self) -> bool:
+        return self.usd is not None or self.tokens is not None
+
 
 class Price(Struct, frozen=True):
     model: str

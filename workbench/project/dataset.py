@@ -43,7 +43,7 @@ def read_rows(path: Path) -> tuple[list[Row], Place, tuple[str, ...]]:
     path = Path(shown_path(path))
     if is_json(path):
         rows, lines = read_objects(path)
-        return _with_standard_keys(rows), lambda index: f"{path}:{lines[index]}", ()
+        return with_standard_keys(rows), lambda index: f"{path}:{lines[index]}", ()
     table = read_table(path)
     lines = table.lines
     return _rows_of(table), lambda index: f"{path}:{lines[index]}", table.notes
@@ -128,7 +128,7 @@ def _standard(key: str) -> str:
     return f"{head}{dot}{rest}" if head in (_NESTED if dot else _KEYS) else key
 
 
-def _with_standard_keys(rows: list[Row]) -> list[Row]:
+def with_standard_keys(rows: list[Row]) -> list[Row]:
     keys = set().union(*rows)
     renamed = {key: _standard(key) for key in keys - _KEYS if _standard(key) in _KEYS}
     if not renamed:

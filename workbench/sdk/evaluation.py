@@ -15,7 +15,7 @@ from workbench.engine.loading import DECLARED
 from workbench.engine.outputs import NotJsonError, as_json
 from workbench.engine.process import CTRL_C
 from workbench.project.config import project_from
-from workbench.project.dataset import Dataset, dataset_of, read_dataset
+from workbench.project.dataset import Dataset, dataset_of, read_dataset, with_standard_keys
 from workbench.project.policy import policy_from
 from workbench.project.yamlfile import Section, read_yaml
 from workbench.records.cases import Case, Observation
@@ -187,4 +187,4 @@ def _dataset(dataset: File | Iterable[Settings]) -> Dataset:
         raise UsageError(f"{error} Convert it first.") from None
     if not all(isinstance(row, dict) for row in rows):
         raise UsageError('Each case of the dataset is a mapping. Write it like {"id": "a", "input": "..."}.')
-    return dataset_of("cases", rows, lambda index: f"dataset[{index}]")
+    return dataset_of("cases", with_standard_keys(rows), lambda index: f"dataset[{index}]")

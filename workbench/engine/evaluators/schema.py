@@ -6,6 +6,8 @@ import msgspec
 
 from workbench.engine.evaluators.fields import OutputField
 from workbench.engine.evaluators.registry import PASSED, Answer, Check, Setup, entry
+from workbench.engine.evaluators.runaway import time_limited
+from workbench.project.files import checked_size
 from workbench.project.yamlfile import Section
 from workbench.records.cases import Measurement
 from workbench.records.jsontext import Json, preview
@@ -28,6 +30,9 @@ def json_schema(options: JsonSchema, setup: Setup) -> Check:
     except SchemaError as error:
         cause = f"the schema is not valid at {error.json_path}: {preview(error.message)}. Correct it."
         raise setup.section.error(cause, "schema") from None
+    if reference := _unresolved(schema):
+        cause = f'the schema refers to "{preview(reference)}", which is not in it. Put that part under $defs.'
+        raise setup.section.error(cause, "schema")
     # An empty registry, so that a `$ref` to an address is never fetched.
     validator = Draft202012Validator(schema, registry=Registry())
 
@@ -36,11 +41,32 @@ def json_schema(options: JsonSchema, setup: Setup) -> Check:
             return Measurement(False, rationale=f"At {error.json_path}: {preview(error.message)}.")
         return PASSED
 
-    return Check(measure, identity=schema)
+    return Check(time_limited(measure, setup.section, "schema"), identity=schema)
+
+
+def _unresolved(schema: Json) -> str | None:
+    """A `$ref` that leads nowhere, and would leave cases unmeasured after their calls were paid for."""
+    from referencing import Registry
+    from referencing.exceptions import Unresolvable
+    from referencing.jsonschema import DRAFT202012
+
+    root = DRAFT202012.create_resource(schema)
+    pending = [(root, Registry().resolver_with_root(root))]
+    for resource, resolver in pending:
+        reference = resource.contents.get("$ref") if isinstance(resource.contents, dict) else None
+        try:
+            # The validator knows the schemas of the standard itself.
+            if reference and "://json-schema.org/" not in reference:
+                resolver.lookup(reference)
+        except Unresolvable:
+            return str(reference)
+        pending += [(each, resolver.in_subresource(each)) for each in resource.subresources()]
+    return None
 
 
 def _read(section: Section) -> Json:
     path = section.file("schema")
+    checked_size(path)
     try:
         return msgspec.json.decode(path.read_text(encoding="utf-8-sig"))
     except (ValueError, RecursionError) as error:

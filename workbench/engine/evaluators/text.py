@@ -6,6 +6,7 @@ from typing import Literal
 
 from workbench.engine.evaluators.fields import BothFields, OutputField
 from workbench.engine.evaluators.registry import PASSED, Answer, Check, Setup, entry
+from workbench.engine.evaluators.runaway import time_limited
 from workbench.records.cases import Measurement
 from workbench.records.jsontext import Json, to_json
 
@@ -76,7 +77,7 @@ def regex(options: Regex, setup: Setup) -> Check:
             return PASSED
         return Measurement(False, rationale=f"Found {_quoted(match[0])}." if match else "The pattern was not found.")
 
-    return Check(measure)
+    return Check(time_limited(measure, setup.section, "pattern"))
 
 
 def _is_written_as(value: Json, cell: Json) -> bool:

@@ -8,6 +8,7 @@ from typing import Any
 from msgspec import Struct
 
 from workbench.engine.loading import Loader
+from workbench.engine.secrets import without_named_secrets
 from workbench.engine.systems.function import function_target
 from workbench.engine.systems.http import http_target
 from workbench.engine.systems.rag import rag_target
@@ -50,7 +51,8 @@ def build_system(section: Section, loader: Loader | None) -> tuple[System, Targe
     states = {name: loader.world.state("file", name) for name in files} if loader else {}
     version = shared.version or target.version
     identity = digest("system", [shared.name, version, shared.config, kinds[0], target.identity, states])
-    return System(shared.name, version, shared.config | target.settings, identity), replace(
+    config = without_named_secrets(shared.config) | target.settings
+    return System(shared.name, version, config, identity), replace(
         target, records=(*shared.records, *target.records), timeout_s=shared.timeout_s or target.timeout_s
     )
 
