@@ -209,3 +209,30 @@ def test_counts_equal_those_of_the_rows(rows):
                 each.measurements["x"].value for each in observations(store, run).values() if "x" in each.measurements
             ]
             assert stored == numbers
+
+
+def test_the_size_of_an_error_is_a_measure_and_only_a_reported_error_is_one(store):
+    sizes, words = (
+        imported(store, {"a.csv": f"id,ok,error\na,1,{first}\nb,0,{second}\nc,1,0\n"})[0]
+        for first, second in [("0.25", "1.5"), ("ok", "failed")]
+    )
+    assert (counts(sizes, "ok"), counts(sizes, "error")) == ((2, 3, 0), (1.75, 3, 0))
+    assert counts(words, "ok") == (2, 2, 1)
+
+
+def test_a_number_among_percentages_is_refused(store):
+    with pytest.raises(UsageError, match='line 3: f1 is "90", but another row has "85%"'):
+        imported(store, {"a.csv": "id,f1\na,85%\nb,90\nc,0\n"})
+
+
+def test_two_paths_to_one_file_make_one_run(store):
+    assert len(imported(store, {"sub/a.csv": FULL, "sub/../sub/a.csv": FULL})) == 1
+
+
+def test_the_long_format_reads_every_row_of_a_case(store):
+    rows = "case_id,criterion,passed,error,cost\n1,a,true,,\n1,b,false,crashed,\n"
+    rows += "2,a,true,,\n2,b,true,,0.1\n3,a,true,,0.1\n3,b,true,,{}\n"
+    (run,) = imported(store, {"a.csv": rows.format(0.1)})
+    assert (counts(run, "b"), counts(run, "cost_per_task")) == ((2, 2, 1), (0.2, 2, 1))
+    with pytest.raises(UsageError, match="line 7: cost differs"):
+        imported(store, {"a.csv": rows.format(0.4)})

@@ -107,6 +107,14 @@ def test_promptfoo_model_graded_assertions_are_judges(store, assertion):
     assert all(each.judge for each in run.evaluators)
 
 
+def test_promptfoo_names_hold_no_prompt_and_no_key(store):
+    provider = "https://me:secret@llm.example.com/v1?key=secret"
+    labels = ("Never say secret: {{q}}", "terse v2")
+    rows = [promptfoo_row("x", "PASS", provider, prompt={"label": each}) for each in labels]
+    names = {run.system.name for run in imported(store, {"out.json": promptfoo_output(rows)})}
+    assert names == {"llm.example.com / prompt 1", "llm.example.com / terse v2"}
+
+
 def test_promptfoo_repeats_do_not_inflate_the_sample(store):
     rows = [promptfoo_row(question, "PASS") for question in "xxxyyy"]
     (run,) = imported(store, {"out.json": promptfoo_output(rows)})
@@ -154,6 +162,11 @@ def test_harness_filters_are_criteria_of_one_case(store):
         ["exact_match.strict", "exact_match.loose"],
     )
     assert (counts(run, "exact_match.strict"), counts(run, "exact_match.loose")) == ((1, 2, 0), (2, 2, 0))
+
+
+def test_the_folder_that_the_harness_names_after_a_model_names_the_system(store):
+    (run,) = imported(store, {"acme__small-1.5b/samples_gsm8k_2025-01-01T10-00-00.1.jsonl": HARNESS})
+    assert run.system.name == "acme/small-1.5b"
 
 
 LONG = """case_id,criterion,score,passed,score_min,score_max,judge,judge_version

@@ -82,7 +82,8 @@ def _measurement(score: Score, row: int, binary: bool, errored: bool) -> Measure
 
 def read_drafts(paths: Sequence[Path], options: ImportOptions) -> list[Draft]:
     """In the order of the files. All of them are on one suite: the union of their cases."""
-    systems = [results for path in dict.fromkeys(paths) for results in read_results(path, options)]
+    files = {path.resolve(): path for path in paths}
+    systems = [results for path in files.values() for results in read_results(path, options)]
     _check_options(systems, options)
     names = _names(systems, options)
     placements = place_rows(systems)

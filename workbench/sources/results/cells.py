@@ -14,6 +14,7 @@ _VERDICTS = {
 }
 _BLANKS = {"", "-", "–", "—", "na", "n/a", "<na>", "nan", "null", "none", "inf", "-inf", "infinity", "-infinity"}
 _UNMEASURED = {"error", "errored", "timeout", "skipped"}
+_NO_ERROR = {"0", "0.0", "false", "no", "n", "ok", "success", "no error"}
 _SPREADSHEET_ERROR = re.compile(r"#(n/a|[a-z/0]+[!?])")
 _UNIT = re.compile(r"^\$\s*|\s*[$%]$")
 _SPACED = re.compile(r"(?<=\d)[ \u00a0\u202f'’](?=\d{3}(?!\d))")
@@ -31,6 +32,15 @@ def is_blank(cell: Json) -> bool:
 
 def is_missing(cell: Json) -> bool:
     return is_blank(cell) or _word(cell) in _UNMEASURED
+
+
+def is_error(cell: Json) -> bool:
+    """Whether a cell of a column of errors reports one."""
+    return bool(cell) and not is_blank(cell) and _word(cell) not in _NO_ERROR
+
+
+def is_fraction(cell: Json) -> bool:
+    return is_number(cell) and bool(re.search(r"[.,]\d*[1-9]", _word(cell)))
 
 
 def verdict_of(cell: Json) -> float | None:
@@ -95,6 +105,9 @@ def _word_values(words: list[str], refuse: Callable[[str, str], UsageError], nea
                 "which is neither a number nor a verdict. Correct the cell, or empty it to count the case as "
                 "missing. If the column is not a score, read it with --as COLUMN=metadata.",
             )
+    shares = {word.strip().endswith("%"): word for word in readings if re.search("[1-9]", word)}
+    if len(shares) == 2:
+        raise refuse(shares[False], f'but another row has "{shares[True]}". Write a percent sign on all or on none.')
     marks = {mark: word for word, both in readings.items() if (mark := _mark(both))}
     if len(marks) == 2:
         raise refuse(marks[","], f'but another row has "{marks["."]}". Use one decimal mark throughout.')

@@ -9,7 +9,7 @@ from workbench.project.tables import MAX_COLUMNS, Table
 from workbench.records.errors import UsageError
 from workbench.records.jsontext import Json
 from workbench.records.values import USAGE
-from workbench.sources.results.cells import is_missing, is_number, verdict_of
+from workbench.sources.results.cells import is_fraction, is_missing, is_number, verdict_of
 from workbench.sources.results.options import ImportOptions, plain_name
 from workbench.sources.results.shape import columns_of
 
@@ -70,7 +70,7 @@ def columns_in(table: Table, options: ImportOptions) -> list[Column]:
         column.role = options.role_of(column.header) or options.role_of(column.name) or ""
         column.chosen = bool(column.role)
     for role, names in _NAMES.items():
-        _give(role, names.split(), columns)
+        _give(role, names.split(), [each for each in columns if not _is_error_size(each)])
     if _ids_recur(columns):
         _give("system", list(_SYSTEM_NAMES), [each for each in columns if _varies(each)])
     present = {column.name for column in columns}
@@ -101,6 +101,14 @@ def _give(role: str, names: list[str], columns: list[Column]) -> None:
         return
     if named := [column for column in columns if not column.role and column.key in names]:
         min(named, key=lambda column: names.index(column.key)).role = role
+
+
+def _is_error_size(column: Column) -> bool:
+    """A column `error` of numbers such as 0.25 says how far off an answer was, and not that the call failed."""
+    if column.key != "error" or column.role:
+        return False
+    sample = column.sample()
+    return all(map(is_number, sample)) and any(map(is_fraction, sample))
 
 
 def _ids_recur(columns: list[Column]) -> bool:

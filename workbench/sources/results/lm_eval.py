@@ -12,6 +12,7 @@ from workbench.sources.results.shape import Results, columns_of, shaped
 
 TOOL = "lm-evaluation-harness"
 _FILE_NAME = re.compile(r"samples_(.+)_\d{4}-\d\d-\d\dT[\d.-]+")
+_MODEL_FOLDER = re.compile(r"[^\W_][\w.-]*__[^\W_][\w.-]*")
 _MAX_LABEL_LENGTH = 60
 
 
@@ -43,7 +44,7 @@ def read(path: Path, objects: list[dict[str, Json]], lines: Sequence[int]) -> Re
     results = Results(
         path,
         TOOL,
-        path.stem,
+        _model(path) or path.stem,
         list(firsts),
         lambda row: f"{path}, line {first_lines[row]}",
         inputs=[each.doc for each in documents],
@@ -67,6 +68,12 @@ def read(path: Path, objects: list[dict[str, Json]], lines: Sequence[int]) -> Re
     if unread:
         results.notes.append(f"Left out {', '.join(sorted(unread))}: computed over the whole corpus, not case by case.")
     return results
+
+
+def _model(path: Path) -> str | None:
+    """The harness writes to a folder named after the model, with `__` for each slash."""
+    folder = path.resolve().parent.name
+    return folder.replace("__", "/") if _MODEL_FOLDER.fullmatch(folder) else None
 
 
 def _add_metrics(results: Results, row: int, record: _Line, found: dict[str, Json]) -> set[str]:

@@ -6,8 +6,8 @@ from workbench.project.tables import Table
 from workbench.records.errors import UsageError
 from workbench.records.jsontext import Json, as_label
 from workbench.sources.results import table as plain_table
-from workbench.sources.results.cells import is_blank, numbers_of, verdict_of
-from workbench.sources.results.columns import Column, columns_in
+from workbench.sources.results.cells import is_blank, is_error, numbers_of, verdict_of
+from workbench.sources.results.columns import USAGE_ROLES, Column, columns_in
 from workbench.sources.results.options import ImportOptions, plain_name
 from workbench.sources.results.shape import Results, Score
 
@@ -20,25 +20,44 @@ def recognises(table: Table) -> bool:
 
 
 def read(table: Table, options: ImportOptions) -> list[Results]:
-    """Columns beyond the format's own are read as in a plain table, from each case's first row."""
+    """Columns beyond the format's own are read as in a plain table, from whichever of a case's rows fills them."""
     own = {plain_name(name): cells for name, cells in table.by_name().items() if plain_name(name) in _OWN_COLUMNS}
     others = {name: cells for name, cells in table.by_name().items() if plain_name(name) not in own}
     rest = replace(table, header=list(others), columns=list(others.values()))
-    keys = [each for each in columns_in(rest, options) if each.role in ("id", "repeat")]
+    columns = columns_in(rest, options)
+    keys = [each for each in columns if each.role in ("id", "repeat")]
     labels = [plain_table.required_labels(each, table) for each in keys] or [list(map(str, table.lines))]
-    firsts: dict[tuple[str, ...], int] = {}
-    owners = [firsts.setdefault(key, row) for row, key in enumerate(zip(*labels, strict=True))]
-    wide_row = {first: row for row, first in enumerate(firsts.values())}
+    members: dict[tuple[str, ...], list[int]] = {}
+    for row, key in enumerate(zip(*labels, strict=True)):
+        members.setdefault(key, []).append(row)
+    wide_row = {key: row for row, key in enumerate(members)}
+    roles = {each.header: each.role for each in columns}
     wide = replace(
         rest,
-        columns=[[cells[first] for first in wide_row] for cells in rest.columns],
-        lines=[table.lines[first] for first in wide_row],
+        columns=[
+            [_cell(table, Column(name, cells, roles.get(name, "")), rows) for rows in members.values()]
+            for name, cells in others.items()
+        ],
+        lines=[table.lines[rows[0]] for rows in members.values()],
     )
     results, *more = plain_table.read(wide, options)
     if more:
         raise UsageError(f"{table.path} holds several systems. In the long format, give each a file of its own.")
-    results.scores |= _scores(table, own, [wide_row[owner] for owner in owners])
+    results.scores |= _scores(table, own, [wide_row[key] for key in zip(*labels, strict=True)])
     return [replace(results, tool="long table")]
+
+
+def _cell(table: Table, column: Column, rows: list[int]) -> Json:
+    """The one value that a case's rows give a column."""
+    cells = column.cells
+    filled = [row for row in rows if (is_error(cells[row]) if column.role == "error" else cells[row] is not None)]
+    for row in filled[1:] if column.role in (*USAGE_ROLES, "system") else ():
+        if cells[row] != cells[filled[0]]:
+            raise UsageError(
+                f"{table.place(row)}: {column.header} differs from this case's earlier row. In the long format a case "
+                "has one value of it, and each system a file of its own."
+            )
+    return cells[filled[0]] if filled else None
 
 
 def _scores(table: Table, own: dict[str, list[Json]], wide_rows: list[int]) -> dict[str, Score]:

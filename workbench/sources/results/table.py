@@ -11,7 +11,7 @@ from workbench.project.tables import Table
 from workbench.records.cases import Fault
 from workbench.records.errors import UsageError
 from workbench.records.jsontext import Json, as_label
-from workbench.sources.results.cells import decimal_marks, is_blank, numbers_of, verdict_of
+from workbench.sources.results.cells import decimal_marks, is_error, numbers_of
 from workbench.sources.results.columns import RATIONALE, SINGLE_ROLES, USAGE_ROLES, Column, columns_in
 from workbench.sources.results.messages import conversation_of
 from workbench.sources.results.options import ImportOptions
@@ -145,7 +145,7 @@ def _add_text(results: Results, column: Column, table: Table) -> None:
 
 
 def _fault(cell: Json) -> Fault | None:
-    if not cell or is_blank(cell) or verdict_of(cell) == 0 or as_label(cell).strip() in ("0", "0.0"):
+    if not is_error(cell):
         return None
     return Fault("Error", as_label(cell.get("message", cell) if isinstance(cell, dict) else cell))
 

@@ -33,6 +33,12 @@ def place_rows(systems: Sequence[Results]) -> list[Placed]:
     positions = [list(map(position_of.__getitem__, each.ids)) for each in systems]
     numbered = [_repeat_numbers(each, len(ids)) for each in systems]
 
+    if len(systems) > 1 and sum(len(set(at)) for at in positions) == len(set().union(*positions)):
+        systems[0].notes.append(
+            "No case is in more than one system, so none can be paired. "
+            "Check that they write ids alike: 007 is not 7, and Q1 is not q1."
+        )
+
     def shared(what: str, column: Callable[[Results], Sequence[Json] | None]) -> list[Json]:
         return _shared(what, len(ids), [(each, at, column(each)) for each, at in zip(systems, positions, strict=True)])
 
