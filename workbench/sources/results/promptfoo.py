@@ -1,5 +1,6 @@
 """promptfoo's JSON output: a run for each provider and prompt."""
 
+import re
 from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
@@ -14,6 +15,8 @@ from workbench.sources.results.shape import UNIT_RANGE, Results, columns_of, con
 
 TOOL = "promptfoo"
 _ERROR = 2
+_NAME = re.compile(r"[\w .()-]{1,40}")
+_ADDRESS = re.compile(r"(?:https?|wss?)://(?:[^/?#]*@)?([^/?#]*).*", re.DOTALL)
 _MODEL_GRADED = {
     *("agent-rubric", "answer-relevance", "classifier", "context-faithfulness", "context-recall", "context-relevance"),
     *("conversation-relevance", "factuality", "g-eval", "llm-rubric", "model-graded-closedqa"),
@@ -105,11 +108,15 @@ def read(path: Path, rows: Json, options: ImportOptions) -> list[Results]:
 
 
 def system_names(pairs: list[tuple[str, str]]) -> list[str]:
-    """Of providers and prompts. The prompt is named only where there are several."""
+    """Of providers and prompts. The prompt is named only where there are several.
+
+    Names leave the project, and promptfoo labels a prompt with its text, and a server with its whole address.
+    """
+    pairs = [(_ADDRESS.sub(r"\1", provider), prompt) for provider, prompt in pairs]
     prompts = list(dict.fromkeys(prompt for _, prompt in pairs))
     if len(prompts) == 1:
         return [provider for provider, _ in pairs]
-    labels = {each: each if len(each) <= 40 else f"prompt {index}" for index, each in enumerate(prompts, 1)}
+    labels = {each: each if _NAME.fullmatch(each) else f"prompt {index}" for index, each in enumerate(prompts, 1)}
     return [f"{provider} / {labels[prompt]}" for provider, prompt in pairs]
 
 
