@@ -23,6 +23,7 @@ from tests.support.sharing import (
     edited,
     outgoing,
     resealed,
+    save_edited,
     served,
 )
 from workbench.actions.gating import gate_run
@@ -141,6 +142,28 @@ def test_the_refusal_over_a_policy_gives_commands_that_mend_it(store, workspace,
 def test_a_selection_cannot_claim_a_judge_that_its_runs_lacked(project, workspace):
     forged = edited(project.files, "selection.json", lambda each: each["candidates"][1]["judges"][0].update(holds=[]))
     assert "another standing" in refusal(workspace, resealed(forged))
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        lambda each: each["candidates"][1]["judges"][0].update(remedy="This judge is fine."),
+        lambda each: each["policy"]["rules"][0].update(description="Agreed with the board."),
+        lambda each: each.update(answer="sloppy is selected."),
+    ],
+)
+def test_a_sentence_edited_on_disk_is_not_kept_even_with_a_new_digest(project, workspace, change):
+    before, token = workspace.data(), {"OLOPROOF_TOKEN": workspace.tokens["member"]}
+    folder = save_edited(project, change)
+    done = oloproof("push", "--selection", folder.name, "--to", workspace.url, cwd=project.root, env=token)
+    assert done.returncode == 2, done.stdout + done.stderr
+    assert workspace.data() == before
+
+
+def test_a_push_in_another_versions_words_is_refused_by_version(project, workspace):
+    forged = edited(project.files, "selection.json", lambda each: each.update(answer="As it was once put."))
+    forged = edited(forged, "bundle.json", lambda each: each.update(workbench_version="0.0.1"))
+    assert "version 0.0.1" in refusal(workspace, resealed(forged))
 
 
 def test_a_runs_metrics_and_gate_are_not_trusted(project, workspace):

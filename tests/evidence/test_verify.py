@@ -3,6 +3,7 @@
 import codecs
 import copy
 import json
+import shutil
 import tarfile
 
 import pytest
@@ -12,13 +13,14 @@ from scipy.stats import binomtest
 from tests.support.commands import oloproof, oloproof_json
 from tests.support.decided import ceiling, decided_run, floor
 from tests.support.runs import CRASH, EXCLUDED, NOT_RUN, store_run
-from tests.support.sharing import edited, outgoing, resealed
+from tests.support.sharing import edited, outgoing, resealed, save_edited
 from workbench.actions.exporting import export
 from workbench.actions.gating import gate_run
 from workbench.actions.opening import open_project
 from workbench.actions.verifying import verify
+from workbench.analysis.evidence import headers
 from workbench.analysis.evidence.files import bundle_in, manifest_in
-from workbench.analysis.evidence.rederiving import rederive, rederive_selection
+from workbench.analysis.evidence.rederiving import rederive, rederive_selection, require_our_wording
 from workbench.records.bundles import MismatchError
 from workbench.records.errors import UsageError
 from workbench.records.gates import JudgeStanding
@@ -125,7 +127,7 @@ def test_no_figure_or_sentence_of_a_selection_can_be_edited_even_with_new_digest
             continue
         forged = resealed(with_leaf(project.files, "selection.json", path, changed(value)))
         with pytest.raises(MismatchError):
-            rederive_selection(bundle_in(forged, manifest_in(forged)).selection, values)
+            require_our_wording(rederive_selection(bundle_in(forged, manifest_in(forged)).selection, values), [])
 
 
 def test_it_names_the_figure_that_a_changed_measurement_moves(small):
@@ -169,12 +171,52 @@ def test_a_copy_with_windows_line_ends_and_stray_hidden_files_verifies(small, tm
 
 
 def test_only_a_folder_that_is_no_bundle_is_a_usage_error(project, small, tmp_path):
-    saved = project.store.paths.bundles / project.selection.id
+    saved = shutil.copytree(project.store.paths.bundles / project.selection.id, tmp_path / project.selection.id)
     for folder, cause in ((saved, "oloproof export sel_"), (project.root, "no bundle.json"), (saved / "x", "folder")):
         with pytest.raises(UsageError, match=cause):
             verify(folder)
     write_folder(tmp_path / "cut", {path: text for path, text in small[0].items() if path != "bundle.json"})
     assert verify(tmp_path / "cut").exit_code == 1
+
+
+def test_a_saved_selection_is_checked_against_its_projects_runs(project, tmp_path):
+    saved = project.store.paths.bundles / project.selection.id
+    assert oloproof_json("verify", saved, cwd=tmp_path)["result"] == "verified"
+    assert export(project.store, f"{saved}/", tmp_path / "by-path").id == project.selection.id
+    for change in ({"answer": "sloppy is selected."}, {"n_cases": 9000}, {"approved": True}):
+        assert verify(save_edited(project, lambda each, change=change: each.update(change))).exit_code == 1
+    file = saved / "selection.json"
+    file.write_text(file.read_text("utf-8").replace('"thrifty"', '"sloppy"', 1), "utf-8")
+    assert verify(saved).exit_code == 1
+
+
+def test_another_versions_wording_is_not_called_a_difference(store, tmp_path, monkeypatch):
+    run = decided_run(store, {"correct": VERDICTS}, floor("correct", 0.85))
+    with monkeypatch.context() as earlier:
+        earlier.setattr("workbench.analysis.evidence.files.__version__", "0.0.1")
+        earlier.setattr(headers, "reason_text", lambda decision: "As it was once put.")
+        files, header = outgoing(store, run), f"runs/{run.run_id}/header.json"
+    variants = {
+        "as_written": (files, "other_version", 2),
+        "sentence_edited": (with_leaf(files, header, ("answer",), "Ship it."), "differs", 1),
+        "figure_forged": (resealed(with_leaf(files, header, ("gate", "exit_code"), 0)), "differs", 1),
+    }
+    for name, (each, result, exit_code) in variants.items():
+        write_folder(tmp_path / name, each)
+        found = verify(tmp_path / name)
+        assert (found.result, found.exit_code) == (result, exit_code)
+        assert "0.0.1" in found.answer + found.difference
+
+
+def test_a_run_that_another_version_worded_is_shared_in_our_words(store):
+    run = decided_run(store, {"correct": VERDICTS}, floor("correct", 0.85))
+    gate = newest_gate(store, run.run_id)
+    assert run.provenance.workbench_version is None
+    store.writer.put_run(replace(run, metrics=tuple(replace(each, notes=("Of old.",)) for each in run.metrics)))
+    add_gate(store, replace(gate, decisions=(replace(gate.decisions[0], remedy="Of old."),)))
+    files = outgoing(store, run)
+    assert passes(files)
+    assert not any(b"Of old" in text for text in files.values())
 
 
 RUNS = {

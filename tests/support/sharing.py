@@ -11,6 +11,7 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from tests.support.runs import CRASH, EXCLUDED, UNJUDGED, build
+from workbench import __version__
 from workbench.actions.gating import conclude_run
 from workbench.actions.pushing import Destination, prepare, send
 from workbench.actions.selecting import select_runs
@@ -68,7 +69,7 @@ def canary_run(store, name, successes, cost, policy=POLICY, clustered=True, **he
         slices=("metadata.topic", "first_tool"),
         reason="CANARY_reason",
         extras={"note": "CANARY_extras"},
-        provenance=Provenance("1.0", "ab" * 20, False, "CANARY_file", digest("file", name), "CANARY_sourcetool"),
+        provenance=Provenance(__version__, "ab" * 20, False, "CANARY_file", digest("file", name), "CANARY_sourcetool"),
         **header,
     )
     plain, judge = run.evaluators
@@ -109,12 +110,24 @@ def edited(files, path, change):
     return files | {path: json.dumps(document).encode()}
 
 
+def _seal_selection(document):
+    document["digest"] = document_digest(document)
+    document["id"] = id_for(document["digest"])
+
+
+def save_edited(project, change):
+    """The folder of a copy of the project's saved selection, changed on disk and given a new digest."""
+    bundles = project.store.paths.bundles
+    document = json.loads((bundles / project.selection.id / "selection.json").read_bytes())
+    change(document)
+    _seal_selection(document)
+    (folder := bundles / document["id"]).mkdir()
+    (folder / "selection.json").write_text(json.dumps(document), "utf-8")
+    return folder
+
+
 def resealed(files):
     """As a forger would leave it: with the selection's digest and the bundle's own made good."""
-
-    def seal_selection(document):
-        document["digest"] = document_digest(document)
-        document["id"] = id_for(document["digest"])
 
     def seal_manifest(document):
         others = {path: text for path, text in files.items() if path != "bundle.json"}
@@ -124,7 +137,7 @@ def resealed(files):
         document["digest"] = digest("bundle", document | {"digest": ""})
 
     if "selection.json" in files:
-        files = edited(files, "selection.json", seal_selection)
+        files = edited(files, "selection.json", _seal_selection)
     return edited(files, "bundle.json", seal_manifest)
 
 

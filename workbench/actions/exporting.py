@@ -3,22 +3,26 @@
 from pathlib import Path
 
 from workbench.actions.sharing import bundle_of, disclosure_for, find_subject, runs_of
+from workbench.analysis.evidence.allow_list import Disclosure
 from workbench.analysis.evidence.files import files_of, manifest_in
-from workbench.records.bundles import Manifest
+from workbench.records.bundles import Files, Manifest
 from workbench.records.errors import NotFoundError
+from workbench.records.runs import Run
 from workbench.records.selection import Selection
 from workbench.store.exports import write_folder
 from workbench.store.store import Store
 
 
 def export(store: Store, name: str, folder: Path, *, include_content: bool = False) -> Manifest:
-    subject = find_subject(store, name)
-    if isinstance(subject, Selection):
-        _require_runs(store, subject)
-    disclosure = disclosure_for(store, include_content)
-    files = files_of(bundle_of(store, subject, disclosure), disclosure.includes)
+    files = bundle_files(store, find_subject(store, name), disclosure_for(store, include_content))
     write_folder(folder, files)
     return manifest_in(files)
+
+
+def bundle_files(store: Store, subject: Run | Selection, disclosure: Disclosure) -> Files:
+    if isinstance(subject, Selection):
+        _require_runs(store, subject)
+    return files_of(bundle_of(store, subject, disclosure), disclosure.includes)
 
 
 def _require_runs(store: Store, selection: Selection) -> None:

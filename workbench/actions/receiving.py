@@ -10,18 +10,18 @@ from workbench.analysis.evidence import published
 from workbench.analysis.evidence.allow_list import TRUNCATED, Disclosure, allowed
 from workbench.analysis.evidence.files import header_path
 from workbench.analysis.evidence.packing import unpacked
-from workbench.analysis.evidence.rederiving import recomputing, rederive, rederive_selection
+from workbench.analysis.evidence.rederiving import recomputing, rederive, rederive_selection, require_our_wording
 from workbench.analysis.evidence.restoring import Restored
 from workbench.analysis.outcomes import event_criteria
 from workbench.analysis.slices import slice_metrics
 from workbench.records.errors import NotFoundError, UsageError
 from workbench.records.fields import ID_RANK
-from workbench.records.gates import Gate, JudgeStanding
+from workbench.records.gates import Gate
 from workbench.records.metrics import SOURCE_UNITS, Metric
 from workbench.records.policy import Policy
 from workbench.records.runs import Run
 from workbench.records.selection import Selection
-from workbench.records.values import RunValues
+from workbench.records.values import RunValues, same_arrays
 from workbench.records.workspace import Receipt
 from workbench.store.bundles import find_selection, save_selection
 from workbench.store.gates import add_gate, read_gates
@@ -63,7 +63,11 @@ def receive(store: Store, body: bytes) -> Receipt:
         new_selection = selection is not None and not _is_kept(store, selection)
         if selection:
             values = {each.run.run_id: each.values for each in new}
-            _check_selection(store, selection, held, values, gates if new_selection else None)
+            require_our_wording(_selected_again(store, selection, held, values), found.other_versions)
+        # One that was kept before stays kept, however its runs were decided since.
+        if selection and new_selection:
+            newest = {gate.run_id: gate for each in selection.candidates for gate in read_gates(store, each.run_id)}
+            _check_policy(selection, newest | {gate.run_id: gate for gate in gates})
         for each in new:
             _add(store, each)
         for gate in gates:
@@ -112,14 +116,11 @@ def _is_same_run(held: RunValues, pushed: RunValues) -> bool:
         return allowed(replace(run, metrics=(), suite=replace(run.suite, layout="")), Disclosure())
 
     def arrays(values: RunValues) -> list[np.ndarray]:
-        criteria = [f"{kind}:{each.criterion}" for each in values.run.evaluators for kind in ("state", "value")]
-        series = map(values.array, ("status", TRUNCATED, *SOURCE_UNITS, *criteria))
+        series = [*map(values.array, ("status", TRUNCATED, *SOURCE_UNITS)), *values.criterion_arrays()]
         groups = values.groups()
         return [*series, values.fields[ID_RANK].data, np.empty(0) if groups is None else groups]
 
-    return header(held.run) == header(pushed.run) and all(
-        np.array_equal(one, other, equal_nan=True) for one, other in zip(arrays(held), arrays(pushed), strict=True)
-    )
+    return header(held.run) == header(pushed.run) and same_arrays(arrays(held), arrays(pushed))
 
 
 def _is_later(gate: Gate, held: list[Gate]) -> bool:
@@ -130,15 +131,11 @@ def _is_later(gate: Gate, held: list[Gate]) -> bool:
 
 
 def _substance(gate: Gate) -> object:
-    return gate.id, _holds(gate.judges)
+    return gate.id, gate.judges
 
 
 def _time(gate: Gate) -> float:
     return datetime.timestamp(gate.created_at) if gate.created_at else 0
-
-
-def _holds(judges: tuple[JudgeStanding, ...]) -> dict[str, tuple[str, ...]]:
-    return {each.criterion: each.holds for each in judges}
 
 
 def _is_kept(store: Store, selection: Selection) -> bool:
@@ -151,10 +148,7 @@ def _is_kept(store: Store, selection: Selection) -> bool:
     return True
 
 
-def _check_selection(
-    store: Store, selection: Selection, held: dict[str, Run], new: dict[str, RunValues], gates: list[Gate] | None
-) -> None:
-    """`gates` are those about to be added. With None, it was kept before, however its runs were decided since."""
+def _selected_again(store: Store, selection: Selection, held: dict[str, Run], new: dict[str, RunValues]) -> list[str]:
     for each in selection.candidates:
         if each.run_id not in held and each.run_id not in new:
             raise NotFoundError(
@@ -162,10 +156,7 @@ def _check_selection(
                 f"push has it. Run `oloproof push {each.run_id}` where that run is, or select again."
             )
     run_ids = [each.run_id for each in selection.candidates]
-    rederive_selection(selection, {each: new.get(each) or read_values(store, held[each]) for each in run_ids})
-    if gates is not None:
-        newest = {gate.run_id: gate for each in run_ids for gate in read_gates(store, each)}
-        _check_policy(selection, newest | {gate.run_id: gate for gate in gates})
+    return rederive_selection(selection, {each: new.get(each) or read_values(store, held[each]) for each in run_ids})
 
 
 def _check_policy(selection: Selection, gates: dict[str, Gate]) -> None:
@@ -176,7 +167,7 @@ def _check_policy(selection: Selection, gates: dict[str, Gate]) -> None:
         raise UsageError(
             f"These runs were not decided under the selection's policy. Decide them under it, and push again:{commands}"
         )
-    if astray := [each.run_id for each, gate in evaluated if gate and _holds(gate.judges) != _holds(each.judges)]:
+    if astray := [each.run_id for each, gate in evaluated if gate and gate.judges != each.judges]:
         commands = "".join(f"\n  oloproof gate {run_id} --selection {selection.id}" for run_id in astray)
         raise UsageError(
             "These runs were decided when their judges had another standing than the selection says. Decide them "

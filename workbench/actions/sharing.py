@@ -6,16 +6,18 @@ from typing import get_args
 
 from msgspec.structs import replace
 
+from workbench import __version__
 from workbench.actions.judges import standings
 from workbench.analysis.evidence.allow_list import Disclosure, allowed_cases
 from workbench.analysis.evidence.headers import shared_header, shared_selection, shared_suite
+from workbench.analysis.evidence.rederiving import in_our_words
 from workbench.analysis.evidence.restoring import cases_of
 from workbench.project.config import Egress
 from workbench.records.bundles import Bundle, RunHeader, SharedRun
 from workbench.records.errors import NotFoundError, StoreError, UsageError
 from workbench.records.runs import Run
 from workbench.records.selection import ID_PREFIX, Selection
-from workbench.store.bundles import find_selection
+from workbench.store.bundles import DamagedSelectionError, find_selection
 from workbench.store.cases import all_cases, all_observations
 from workbench.store.gates import newest_gate
 from workbench.store.keys import project_key
@@ -26,7 +28,7 @@ EVERYTHING = Disclosure(frozenset(get_args(Egress)))
 
 
 def find_subject(store: Store, name: str) -> Run | Selection:
-    """A selection by its id or digest, or else a run by any of its names."""
+    """A selection by its id, digest or folder, or else a run by any of its names."""
     if name.startswith((ID_PREFIX, "sha256:")):
         return find_selection(store.paths, name).selection
     try:
@@ -63,8 +65,13 @@ def runs_of(store: Store, selection: Selection) -> dict[str, Run]:
 def bundle_of(store: Store, subject: Run | Selection, disclosure: Disclosure) -> Bundle:
     if isinstance(subject, Run):
         return Bundle(_shared_runs(store, [subject], disclosure))
-    runs = runs_of(store, subject).values()
-    return Bundle(_shared_runs(store, runs, disclosure), shared_selection(subject, disclosure))
+    selection = shared_selection(subject, disclosure)
+    if selection.digest != subject.digest:
+        raise DamagedSelectionError(
+            f"{subject.id} holds something that `oloproof select` does not write: it was edited, or another version "
+            "saved it. Save it again with `oloproof select FILE --save`."
+        )
+    return Bundle(_shared_runs(store, runs_of(store, subject).values(), disclosure), selection)
 
 
 def header_of(store: Store, run: Run, disclosure: Disclosure) -> RunHeader:
@@ -82,10 +89,12 @@ def header_of(store: Store, run: Run, disclosure: Disclosure) -> RunHeader:
 def _shared_runs(store: Store, runs: Iterable[Run], disclosure: Disclosure) -> list[SharedRun]:
     shared = []
     for run in runs:
-        header = header_of(store, run, disclosure)
+        header, values = header_of(store, run, disclosure), read_values(store, run)
+        if run.provenance.workbench_version != __version__:
+            header = in_our_words(header, values)
         bodies = disclosure.opens("raw_outputs") or disclosure.opens("artifacts")
         observations = all_observations(store, run, previews=not bodies)
-        cases = allowed_cases(read_values(store, run), list(all_cases(store, run)), observations, disclosure)
+        cases = allowed_cases(values, list(all_cases(store, run)), observations, disclosure)
         suite = shared_suite(header.run.suite, cases_of(cases))
         shared.append(SharedRun(replace(header, run=replace(header.run, suite=suite)), cases))
     return shared

@@ -1,22 +1,29 @@
 """Checking a bundle, with no project and nothing else at hand."""
 
+import secrets
 from pathlib import Path
 
 from msgspec import Struct
 
 from workbench import __version__
+from workbench.actions.exporting import bundle_files
+from workbench.actions.opening import open_project
+from workbench.analysis.evidence.allow_list import Disclosure
 from workbench.analysis.evidence.files import MANIFEST, SELECTION, header_path, manifest_in
 from workbench.analysis.evidence.provenance import LIMIT
 from workbench.analysis.evidence.rederiving import Findings, rederive
 from workbench.analysis.figures import counted, listed
-from workbench.records.bundles import Files, MismatchError
+from workbench.records.bundles import Files, MismatchError, OtherWordingError
 from workbench.records.errors import UsageError
+from workbench.store.bundles import DamagedSelectionError, find_selection
 from workbench.store.exports import read_folder
+from workbench.store.paths import Paths
 
 
 class Verification(Struct, frozen=True, kw_only=True):
     result: str
-    """`verified`; `partly_verified`, when nothing differs but not all could be recomputed; or `differs`."""
+    """`verified`; `partly_verified`, when nothing differs but not all could be recomputed; `other_version`,
+    when only sentences differ and another version wrote them; or `differs`."""
     exit_code: int
     answer: str
     difference: str | None = None
@@ -30,11 +37,15 @@ class Verification(Struct, frozen=True, kw_only=True):
 
 
 def verify(folder: Path) -> Verification:
-    _require_bundle(folder)
-    files = read_folder(folder)
+    """Of a bundle; or of a selection that is saved in a project, against that project's runs."""
+    project, files = _project_around(folder.resolve()), {}
     try:
+        files = _saved_files(project, folder.resolve().name) if project else _bundle_files(folder)
         found = rederive(files)
-    except MismatchError as error:
+    except OtherWordingError as error:
+        answer = "Not verified in full: another version wrote its sentences."
+        return Verification(result="other_version", exit_code=2, answer=answer, difference=str(error))
+    except (MismatchError, DamagedSelectionError) as error:
         answer = f"Not verified: something differs.{_other_version(files)}"
         return Verification(result="differs", exit_code=1, answer=answer, difference=str(error))
     return Verification(
@@ -42,7 +53,7 @@ def verify(folder: Path) -> Verification:
         exit_code=0,
         answer=_answer(found.findings, found.selection is not None),
         id=found.manifest.id,
-        digest=found.manifest.digest,
+        digest=None if project else found.manifest.digest,
         conclusion=(found.selection or found.runs[0].header).answer,
         not_recomputed=found.findings.not_recomputed,
         reported=found.findings.reported,
@@ -50,11 +61,23 @@ def verify(folder: Path) -> Verification:
     )
 
 
-def _require_bundle(folder: Path) -> None:
+def _project_around(folder: Path) -> Path | None:
+    """The project in which `select --save` wrote this folder, if it did."""
+    root = folder.parent.parent.parent
+    saved = folder.parent == Paths(root).bundles and (folder / SELECTION).is_file()
+    return root if saved and not (folder / MANIFEST).exists() else None
+
+
+def _saved_files(project: Path, name: str) -> Files:
+    with open_project(Paths(project)) as store:
+        return bundle_files(store, find_selection(store.paths, name).selection, Disclosure(key=secrets.token_bytes(32)))
+
+
+def _bundle_files(folder: Path) -> Files:
     if (folder / MANIFEST).is_file() or any(folder.glob(header_path("*"))):
-        return
+        return read_folder(folder)
     if (folder / SELECTION).is_file():
-        cause = "a saved selection, without its runs' measurements"
+        cause = "a saved selection, away from its project and its runs' measurements"
         remedy = f"Write a bundle with `oloproof export {folder.resolve().name} --output DIR`, and verify that."
     elif (folder / "run.json").is_file():
         cause, remedy = "an export of the published engine", f"Read it with `oloproof scores import {folder}`."

@@ -19,7 +19,8 @@ if TYPE_CHECKING:
 def command(folder: Path, as_json: bool) -> None:
     """Recompute a bundle's digests, intervals, decisions and sentences from its measurements.
 
-    It needs no project. It exits 0 when nothing differs, 1 when something does, and 2 when DIR is no bundle.
+    It needs no project. It exits 0 when nothing differs, 1 when something does, and 2 when DIR is no bundle or
+    another version worded it. A folder that `select --save` wrote is checked against its project's runs.
     """
     from workbench.actions.verifying import verify
 
@@ -40,7 +41,8 @@ def _print(found: "Verification") -> None:
     say(str(found.proves))
     say()
     say(f"{found.id} says: {found.conclusion}")
-    say(f"Bundle digest: {found.digest}")
+    if found.digest:
+        say(f"Bundle digest: {found.digest}")
     if found.not_recomputed:
         say("\nNot recomputed, as they come from the published engine's own methods:")
         for line in found.not_recomputed:

@@ -24,6 +24,12 @@ class MismatchError(UsageError):
     kind = "mismatch"
 
 
+class OtherWordingError(UsageError):
+    """All figures follow from the measurements, but another version wrote sentences that this one would not."""
+
+    kind = "other_wording"
+
+
 class SharedMeasurement(Measurement, frozen=True, forbid_unknown_fields=True):
     pass
 

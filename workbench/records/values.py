@@ -70,6 +70,10 @@ class RunValues:
         """1 or 0 for a verdict, or a score; NaN unless the state is OK."""
         return self.array(f"value:{criterion}")
 
+    def criterion_arrays(self) -> list[NDArray[Any]]:
+        """The state and the value of every criterion."""
+        return [read(each.criterion) for each in self.run.evaluators for read in (self.state, self.value)]
+
     def groups(self) -> NDArray[np.int32] | None:
         """Each case's cluster, numbered from 0."""
         return self.fields[GROUP].data if GROUP in self.fields else None
@@ -95,6 +99,10 @@ class RunValues:
             name, _, level = series.removeprefix("trait:").partition("=")
             found[name][level] = series
         return dict(found)
+
+
+def same_arrays(first: Sequence[NDArray[Any]], second: Sequence[NDArray[Any]]) -> bool:
+    return all(np.array_equal(one, other, equal_nan=True) for one, other in zip(first, second, strict=True))
 
 
 def slots_of(observations: Sequence[Observation], repeats: int) -> Positions:

@@ -89,7 +89,9 @@ def list_selections(paths: Paths) -> tuple[list[SavedSelection], list[Unreadable
 
 
 def find_selection(paths: Paths, name: str) -> SavedSelection:
-    """By its id, which is its folder's name, or by its digest."""
+    """By its id, which is its folder's name, by its digest, or by the path of its folder or its file."""
+    if (folder := Path(name.removesuffix(FILE_NAME))).parent.parts[-2:] == paths.bundles.parts[-2:]:
+        name = folder.name
     digits = name.removeprefix("sha256:")
     for selection_id in _ids(paths):
         if selection_id == name:

@@ -1,6 +1,8 @@
 """Finding the first place where what a bundle states is not what was recomputed."""
 
 import math
+from collections.abc import Iterator
+from typing import NamedTuple
 
 import msgspec
 
@@ -11,32 +13,54 @@ from workbench.records.jsontext import Json, preview, to_json
 _RELATIVE, _ABSOLUTE = 1e-11, 1e-15
 _ABSENT = object()
 _NAMING_KEYS = ("rule_id", "name", "metric", "id", "criterion")
+_SENTENCES = {"answer", "level_reason", "next_step", "notes", "obstacle", "remedy", "sentences", "summary", "why"}
+_RECOMPUTING = "recomputing gives"
 
 
-def require_same(place: str, stated: object, recomputed: object, source: str = "recomputing gives") -> None:
+class _Difference(NamedTuple):
+    place: str
+    stated: Json
+    recomputed: Json
+    in_sentence: bool
+
+    def text(self, source: str = _RECOMPUTING) -> str:
+        return f"{self.place.replace(': .', ': ')} is {_shown(self.stated)}, but {source} {_shown(self.recomputed)}."
+
+
+def require_same(place: str, stated: object, recomputed: object, source: str = _RECOMPUTING) -> None:
     """`place` is a file, a colon and the path to the value so far."""
-    if found := _difference(place, _plain(stated), _plain(recomputed)):
-        where, first, second = found
-        raise MismatchError(f"{where.replace(': .', ': ')} is {_shown(first)}, but {source} {_shown(second)}.")
+    for found in _differences(place, _plain(stated), _plain(recomputed)):
+        raise MismatchError(found.text(source))
 
 
-def same(stated: object, recomputed: object) -> bool:
-    return _difference("", _plain(stated), _plain(recomputed)) is None
+def require_same_figures(place: str, stated: object, recomputed: object) -> list[str]:
+    """As `require_same`, but the sentences that differ are returned, as another version may have worded them."""
+    found = list(_differences(place, _plain(stated), _plain(recomputed)))
+    if figure := next((each for each in found if not each.in_sentence), None):
+        raise MismatchError(figure.text())
+    return [each.text() for each in found]
+
+
+def same_figures(stated: object, recomputed: object) -> bool:
+    return all(each.in_sentence for each in _differences("", _plain(stated), _plain(recomputed)))
 
 
 def _plain(value: object) -> Json:
     return msgspec.json.decode(to_json(value))
 
 
-def _difference(place: str, first: Json, second: Json) -> tuple[str, Json, Json] | None:
+def _differences(place: str, first: Json, second: Json, in_sentence: bool = False) -> Iterator[_Difference]:
     if isinstance(first, dict) and isinstance(second, dict):
-        parts = [(f"{place}.{key}", first.get(key, _ABSENT), second.get(key, _ABSENT)) for key in first | second]
+        for key in first | second:
+            one, other = first.get(key, _ABSENT), second.get(key, _ABSENT)
+            # A header's `reasons` are sentences by rule; a decision's are a list of codes.
+            worded = key in _SENTENCES or (key == "reasons" and isinstance(other, dict))
+            yield from _differences(f"{place}.{key}", one, other, in_sentence or worded)
     elif isinstance(first, list) and isinstance(second, list) and len(first) == len(second):
-        pairs = enumerate(zip(first, second, strict=True))
-        parts = [(f"{place}[{_name(other, index)}]", one, other) for index, (one, other) in pairs]
-    else:
-        return None if _equal(first, second) else (place, first, second)
-    return next(filter(None, (_difference(*part) for part in parts)), None)
+        for index, (one, other) in enumerate(zip(first, second, strict=True)):
+            yield from _differences(f"{place}[{_name(other, index)}]", one, other, in_sentence)
+    elif not _equal(first, second):
+        yield _Difference(place, first, second, in_sentence)
 
 
 def _equal(first: Json, second: Json) -> bool:

@@ -3,7 +3,7 @@
 from msgspec.structs import replace
 
 from workbench.analysis.decisions import decide, decide_rule
-from workbench.analysis.evidence.differences import require_same, same
+from workbench.analysis.evidence.differences import require_same, same_figures
 from workbench.analysis.evidence.provenance import has_cases
 from workbench.analysis.methods import EXACT_RATE, METHODS
 from workbench.analysis.metrics import estimate_metric
@@ -26,7 +26,7 @@ def metric_follows(place: str, stated: Metric, values: RunValues) -> bool:
     ours = _ours(stated, values)
     if _is_exact_rate(stated) and ours.method == EXACT_RATE:
         require_same(place, _figures(stated), _figures(ours))
-    return same(_figures(stated), _figures(ours))
+    return same_figures(_figures(stated), _figures(ours))
 
 
 def unchecked_rules(place: str, gate: Gate, values: RunValues) -> list[str]:

@@ -1,24 +1,26 @@
 """Deriving a bundle's conclusions again from its measurements. `verify` and the workspace both do it here."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 
 import numpy as np
 from msgspec.structs import replace
 
+from workbench import __version__
 from workbench.analysis.decisions import decide
 from workbench.analysis.evidence import published
 from workbench.analysis.evidence.allow_list import Disclosure, allowed
-from workbench.analysis.evidence.differences import require_same, same
+from workbench.analysis.evidence.differences import require_same, require_same_figures, same_figures
 from workbench.analysis.evidence.files import SELECTION, bundle_in, check_seal, header_path, manifest_in
 from workbench.analysis.evidence.headers import shared_selection, shared_suite, with_digests, worded
 from workbench.analysis.evidence.provenance import has_cases, reported_standing, taken_on_trust
 from workbench.analysis.evidence.restoring import Restored, restore
+from workbench.analysis.figures import listed
 from workbench.analysis.metrics import estimate_metric
 from workbench.analysis.selection.choice import select_again
 from workbench.analysis.specs import spec_named
-from workbench.records.bundles import Files, Manifest, MismatchError
+from workbench.records.bundles import Files, Manifest, MismatchError, OtherWordingError, RunHeader
 from workbench.records.errors import UsageError
 from workbench.records.gates import Decision, Gate
 from workbench.records.metrics import Metric
@@ -39,6 +41,8 @@ class Findings:
     not_recomputed: list[str] = field(default_factory=list)
     reported: list[str] = field(default_factory=list)
     """What the conclusions rest on besides the measurements."""
+    reworded: list[str] = field(default_factory=list)
+    """The sentences that differ. They are raised last, once it is known that nothing else does."""
 
 
 @dataclass(frozen=True)
@@ -47,6 +51,12 @@ class Rederived:
     runs: list[Restored]
     selection: Selection | None
     findings: Findings
+
+    @property
+    def other_versions(self) -> list[str]:
+        """Of the workbench. A selection is no older than its runs, so theirs stand in for the one that saved it."""
+        of_runs = [each.header.run.provenance.workbench_version for each in self.runs if self.selection]
+        return sorted({self.manifest.workbench_version, *filter(None, of_runs)} - {__version__})
 
 
 def rederive(files: Files, *, selection_too: bool = True) -> Rederived:
@@ -66,26 +76,57 @@ def rederive(files: Files, *, selection_too: bool = True) -> Rederived:
             _rederive_run(runs[-1], findings)
     if selection and selection_too:
         values = {each.header.run.run_id: each.values for each in runs}
-        rederive_selection(selection, values)
+        findings.reworded += rederive_selection(selection, values)
         for each in selection.candidates:
             _count_rules(findings, each.run_id, each.decisions, _without_cases(each.decisions, values[each.run_id]))
             findings.reported += [reported_standing(judge.criterion) for judge in each.judges if not judge.holds]
-    check_seal(files, manifest, bundle)
     findings.reported = list(dict.fromkeys(findings.reported))
     findings.not_recomputed = list(dict.fromkeys(findings.not_recomputed))
-    return Rederived(manifest, runs, selection, findings)
+    found = Rederived(manifest, runs, selection, findings)
+    try:
+        check_seal(files, manifest, bundle)
+    except MismatchError:
+        require_our_wording(findings.reworded, [])
+        raise
+    require_our_wording(findings.reworded, found.other_versions)
+    return found
 
 
-def rederive_selection(selection: Selection, runs: Mapping[str, RunValues]) -> None:
-    """`runs` are by run id."""
+def require_our_wording(reworded: Sequence[str], other_versions: list[str]) -> None:
+    if reworded and other_versions:
+        raise OtherWordingError(
+            f"Every figure and decision follows from the measurements, but version {listed(other_versions)} had a "
+            f"part in this, and version {__version__} would word it differently: {reworded[0]} Use one version on "
+            "both sides, and save a selection again with it."
+        )
+    if reworded:
+        raise MismatchError(reworded[0])
+
+
+def in_our_words(header: RunHeader, values: RunValues) -> RunHeader:
+    """Of a run that another version measured or decided: the same figures, in this version's sentences."""
+    run, gate = header.run, header.gate
+    if run.origin != "published":
+        metrics = tuple(_metric_again(each, values) for each in run.metrics)
+        run = replace(run, metrics=metrics) if same_figures(run.metrics, metrics) else run
+    if gate and gate.policy and gate.origin != "published":
+        decisions = allowed(decide(values, gate.policy, gate.judges).decisions, _AS_SHARED)
+        gate = replace(gate, decisions=decisions) if same_figures(gate.decisions, decisions) else gate
+    return worded(run, gate and with_digests(gate, run))
+
+
+def rederive_selection(selection: Selection, runs: Mapping[str, RunValues]) -> list[str]:
+    """`runs` are by run id. Returns the sentences that differ, for `require_our_wording`."""
     for each in selection.candidates:
         if each.run_id not in runs:
             raise MismatchError(f'{SELECTION}: "{each.name}" is the run {each.run_id}, which is not there.')
     with recomputing(SELECTION):
         again = shared_selection(select_again(selection, runs), _AS_SHARED)
         place = f"{SELECTION}: "
-        require_same(place, selection, replace(again, id=selection.id, digest=selection.digest))
-        require_same(place, selection, sealed(selection))
+        reworded = require_same_figures(place, selection, replace(again, id=selection.id, digest=selection.digest))
+        if not reworded:
+            require_same(place, selection, sealed(selection))
+    return reworded
 
 
 @contextmanager
@@ -107,14 +148,16 @@ def _rederive_run(restored: Restored, findings: Findings) -> None:
     for metric in run.metrics:
         where = f"{place}run.metrics[{metric.metric}]"
         if run.origin != "published":
-            require_same(where, metric, _metric_again(metric, values))
+            findings.reworded += require_same_figures(where, metric, _metric_again(metric, values))
         elif not published.metric_follows(where, metric, values):
             findings.not_recomputed.append(f"{run.run_id}: the metric {metric.metric} ({metric.method})")
             continue
         findings.metrics += 1
     if gate:
         _rederive_gate(place, gate, values, findings)
-    require_same(place, header, worded(run, gate and with_digests(gate, run)))
+    # The gate's id covers its sentences, so an edited one is named in preference to that.
+    digested = gate if findings.reworded else gate and with_digests(gate, run)
+    findings.reworded += require_same_figures(place, header, worded(run, digested))
     require_same(f"{place}run.suite", run.suite, shared_suite(run.suite, restored.cases))
     findings.runs += 1
     findings.cases += run.suite.size
@@ -125,7 +168,7 @@ def _metric_again(stated: Metric, values: RunValues) -> Metric:
     """The policy of the day said whether true is the bad value, and a later gate may say otherwise."""
     spec, level = spec_named(values, stated.metric), stated.confidence_level or Policy().confidence_level
     plain = allowed(estimate_metric(spec, values, level), _AS_SHARED)
-    if same(stated, plain):
+    if same_figures(stated, plain):
         return plain
     as_event = allowed(estimate_metric(spec, values, level, frozenset(spec.criteria)), _AS_SHARED)
     return as_event if as_event.n_false == stated.n_false else plain
@@ -138,8 +181,8 @@ def _rederive_gate(place: str, gate: Gate, values: RunValues, findings: Findings
         raise MismatchError(f"{place}gate.policy is missing.")
     else:
         again = allowed(decide(values, gate.policy, gate.judges), _AS_SHARED)
-        require_same(f"{place}gate.decisions", gate.decisions, again.decisions)
-        require_same(f"{place}gate", gate, replace(again, id=gate.id, created_at=gate.created_at))
+        findings.reworded += require_same_figures(f"{place}gate.decisions", gate.decisions, again.decisions)
+        require_same_figures(f"{place}gate", gate, replace(again, id=gate.id, created_at=gate.created_at))
         unchecked = _without_cases(gate.decisions, values)
     _count_rules(findings, gate.run_id, gate.decisions, unchecked)
     if gate.origin == "published" and (unchecked or not published.action_follows(gate, values)):
