@@ -298,3 +298,13 @@ def _other(**changes):
 def test_a_meaningless_selection_is_refused(second, policy, objective, message):
     with pytest.raises(UsageError, match=message):
         select({"a": costing([1.0] * 50, run_id="run_first"), "b": second}, policy, objective)
+
+
+def test_a_range_that_one_candidate_breaks_does_not_bound_what_another_missed():
+    dear = range(0, 200, 10)
+    honest = costing([50 if index in dear else 1 for index in range(200)])
+    crashing = costing([0.9] * 200, crashes=dear)
+    objective = Objective("cost_per_task", "minimize", range=(0, 10))
+    selection = select({"honest": honest, "crashing": crashing}, LAX, objective)
+    assert (selection.selected, selection.candidate("crashing").score.worst_case) == ("honest", None)
+    assert "beyond the declared limit" in notes(selection)["missing"].text

@@ -206,3 +206,13 @@ def test_a_mistake_in_the_select_file_names_its_line(tmp_path, text, message):
     (tmp_path / "select.yaml").write_text(text)
     with pytest.raises(UsageError, match=message):
         read_select_file(tmp_path / "select.yaml")
+
+
+def test_a_case_that_errors_again_makes_no_second_selection(tmp_path):
+    extra = "assert number != 3 or (pathlib.Path(__file__).parent.parent / 'mended').exists()"
+    file = write_project(tmp_path, "a", 1, extra=extra)
+    (tmp_path / "select.yaml").write_text(f"select: {{candidates: {{a: {file}}}, objective: {CAPPED}}}")
+    first, second = (oloproof_json("select", "--save", cwd=tmp_path) for _ in range(2))
+    assert (second["id"], calls(tmp_path)) == (first["id"], 41)
+    (tmp_path / "mended").touch()
+    assert oloproof_json("select", cwd=tmp_path)["candidates"][0]["decisions"][0]["n_missing"] == 0

@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import NamedTuple
 
+import numpy as np
 from msgspec.structs import replace
 
 from workbench.actions.gating import gate_run
@@ -12,11 +13,13 @@ from workbench.analysis.figures import listed
 from workbench.analysis.selection.checks import check_names, check_policy, is_complete
 from workbench.project.selection import Entry, SelectFile
 from workbench.records.errors import UsageError, WorkbenchError
+from workbench.records.metrics import SOURCE_UNITS
 from workbench.records.policy import Policy
 from workbench.records.runs import Run
 from workbench.records.selection import Selection
+from workbench.records.values import OK, same_arrays
 from workbench.store.gates import newest_gate
-from workbench.store.runs import find_run, run_ids, running_runs
+from workbench.store.runs import find_run, list_runs, read_values, run_ids, running_runs
 from workbench.store.store import Store
 
 
@@ -73,7 +76,7 @@ def _run(store: Store, entry: Entry, planned: Run, policy: Policy, runner: Runne
     """A candidate that kills its process is not evaluated, like any other unfinished one, and the rest go on."""
     earlier = set(run_ids(store))
     try:
-        return find_run(store, runner.run(entry, policy))
+        return _first_alike(store, find_run(store, runner.run(entry, policy)))
     except UsageError:
         raise
     except WorkbenchError:
@@ -82,6 +85,24 @@ def _run(store: Store, entry: Entry, planned: Run, policy: Policy, runner: Runne
             if (run.system.name, run.suite.digest) == (planned.system.name, planned.suite.digest):
                 return run
         raise
+
+
+def _first_alike(store: Store, run: Run) -> Run:
+    """Cases that errored are tried again. If that changed nothing, the earlier run and its selection stand."""
+
+    def settings(each: Run) -> object:
+        return each.origin, each.system, each.suite, each.evaluators, each.specs, each.repeats
+
+    def numbers(each: Run) -> list[np.ndarray]:
+        values = read_values(store, each)
+        usage = [np.where(values.status() == OK, values.array(name), np.nan) for name in SOURCE_UNITS]
+        return [values.status(), *usage, *values.criterion_arrays(), values.array("cost_usd")]
+
+    alike = [each for each in list_runs(store) if is_complete(each) and settings(each) == settings(run)]
+    if len(alike) < 2 or not is_complete(run):
+        return run
+    wanted = numbers(run)
+    return next(each for each in reversed(alike) if same_arrays(numbers(each), wanted))
 
 
 def _imported(store: Store, entries: Sequence[Entry]) -> dict[str, Run]:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from workbench.analysis.case_bounds import CaseBounds, case_bounds
+from workbench.analysis.case_bounds import CaseBounds, Range, case_bounds
 from workbench.analysis.selection.rounding import steady
 from workbench.records.metrics import MetricSpec
 from workbench.records.selection import Objective, Score
@@ -35,7 +35,9 @@ def rank(qualifiers: Mapping[str, CaseBounds], objective: Objective) -> list[Pla
         return []
     shared = np.logical_and.reduce([cases.eligible for cases in qualifiers.values()])
     ranked = {name: replace(cases, eligible=shared).eligible_only() for name, cases in qualifiers.items()}
-    worst = {name: _worst_case(cases, objective.minimizes) for name, cases in ranked.items()}
+    # A value beyond the range, from any qualifier, shows that the range does not bound what the others missed.
+    ends = min(cases.range[0] for cases in ranked.values()), max(cases.range[1] for cases in ranked.values())
+    worst = {name: _worst_case(cases, ends, objective.minimizes) for name, cases in ranked.items()}
     unbounded = [cases.observed for name, cases in ranked.items() if not math.isfinite(worst[name])]
     sign = 1 if objective.minimizes else -1
 
@@ -52,9 +54,12 @@ def rank(qualifiers: Mapping[str, CaseBounds], objective: Objective) -> list[Pla
     return sorted((place(name, cases) for name, cases in ranked.items()), key=lambda each: (each.key, each.name))
 
 
-def _worst_case(cases: CaseBounds, minimizes: bool) -> float:
+def _worst_case(cases: CaseBounds, ends: Range, minimizes: bool) -> float:
     accepted = None if cases.accepted is None else cases.accepted.low if minimizes else cases.accepted.high
-    return _summary(cases.spec, cases.high if minimizes else cases.low, accepted)
+    side, worst = (1, cases.high) if minimizes else (0, cases.low)
+    if ends[side] != cases.range[side]:
+        worst = np.where(cases.observed, worst, ends[side])
+    return _summary(cases.spec, worst, accepted)
 
 
 def _observed(cases: CaseBounds, among: Mask) -> float:

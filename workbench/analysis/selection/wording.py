@@ -185,6 +185,9 @@ def missing_note(qualifiers: Sequence[Candidate], objective: Objective, spec: Me
     text = f"There is no {objective.metric} for {counts}. "
     if all(score.worst_case is not None for score in gaps.values()):
         return Note("missing", text + "The ranking puts each at its worst, so that crashing cannot look better.")
+    if spec.range or spec.cap is not None:
+        voided = "A value lies beyond the declared limit, so such a candidate ranks behind every fully measured one."
+        return Note("missing", text + voided)
     text += "With no limit on one case's value, such a candidate ranks behind every fully measured one."
     return Note("missing", text if spec.type == "quantile" else f"{text} {limit_line(spec)}")
 
