@@ -12,6 +12,7 @@ from scipy import stats
 
 from tests.support.commands import oloproof, oloproof_json
 from tests.support.factors import support_run
+from tests.support.results import imported
 from tests.support.runs import CRASH, NOT_RUN, UNJUDGED, store_run
 from workbench.actions.diagnosing import diagnose_run, values_with_words
 from workbench.actions.gating import gate_run
@@ -205,3 +206,30 @@ def test_the_command_prints_the_answer_and_the_document(store, tmp_path):
     assert printed.startswith("Failures on correct concentrate where topic is bill\\u001b[31ming: 60 of the 90,")
     assert "\x1b" not in printed
     assert oloproof("diagnose", "latest", "--criterion", "nope", cwd=tmp_path).returncode == 2
+
+
+def test_a_numeric_column_of_an_imported_table_is_searched_unless_it_rates_the_answer(store):
+    rng = np.random.default_rng(1)
+    ages = rng.integers(0, 100, 2000)
+    failed = rng.random(2000) < np.where((ages >= 30) & (ages < 60), 0.4, 0.1)
+    rows = (
+        f"c{i},{not bad},{ages[i]},{rng.normal(1 - bad):.3f},{5.5 - 3 * bad},{i + 0.5}\n"
+        for i, bad in enumerate(failed)
+    )
+    (run,) = imported(store, {"r.csv": "case_id,correct,age,f1,points,noise\n" + "".join(rows)})
+    found = diagnose_run(store, run, "correct").diagnosis
+    assert [each.conditions for each in found.factors if each.marked] == [(Condition("measured.age", "30..60"),)]
+    assert found.factors[0].failures == failed[(ages >= 30) & (ages < 60)].sum()
+    assert (found.fields, list(found.left_out)) == (("measured.age", "measured.noise"), ["measured.points"])
+
+
+@pytest.mark.parametrize("planted", [False, True])
+def test_copies_of_a_case_count_once(store, planted):
+    rng = np.random.default_rng(2)
+    topics = rng.choice(list("abcde"), 60).tolist()
+    failed = [rng.random() < 0.2 or (planted and topic == "a") for topic in topics]
+    cases = [Case(f"c{i}", f"question {i // 20:02}", None, {"topic": topics[i // 20]}) for i in range(1200)]
+    run = store_run(store, {"correct": [not failed[i // 20] for i in range(1200)]}, cases=cases)
+    found = diagnose_run(store, run).diagnosis
+    marked = [each.conditions for each in found.factors if each.marked]
+    assert (marked, found.copies_count_once) == ([(Condition("metadata.topic", "a"),)] * planted, True)

@@ -98,7 +98,8 @@ def regression_factors(store: Store, pairing: Pairing, criterion: str | None, ev
         at_risk = np.isin(before, (Outcome.PASSED, Outcome.SCORED)) & (changes != Change.EXCLUDED.value)
         broke = np.where(changes == Change.UNMEASURED.value, np.nan, changes == Change.BROKE.value)
         values = values_with_words(store, pairing.candidate.run)
-        return find_factors(values, pairing.spread(broke, np.nan), pairing.spread(at_risk, False))
+        evaluator = values.run.evaluator(criterion) if criterion else None
+        return find_factors(values, pairing.spread(broke, np.nan), pairing.spread(at_risk, False), evaluator)
 
     baseline = pairing.baseline.run
     return remembered(

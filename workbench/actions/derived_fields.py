@@ -6,8 +6,8 @@ from functools import cache, cached_property, partial
 import numpy as np
 
 from workbench.analysis.factors import groups, inputs, words
-from workbench.analysis.factors.subject import counts_effort
-from workbench.records.diagnosis import CONFUSION, ERROR_GROUP, INPUT_WORD, MEASURED, METHOD_VERSION
+from workbench.analysis.factors.subject import describes_cases
+from workbench.records.diagnosis import CONFUSION, ERROR_GROUP, INPUT_WORD, MEASURED, METHOD_VERSION, SAME_INPUT
 from workbench.records.digests import digest
 from workbench.records.fields import INPUT_LENGTH, Field
 from workbench.records.jsontext import Json
@@ -18,7 +18,7 @@ from workbench.store.store import Store
 
 
 class DerivedFields(Mapping[str, Field]):
-    """A run's stored fields, and also `input.KEY`, `input_word`, `measured.NAME`, `error` and `confusion`."""
+    """A run's stored fields, and `input.KEY`, `input_word`, `same_input`, `measured.NAME`, `error` and `confusion`."""
 
     def __init__(self, store: Store, values: RunValues) -> None:
         self._store, self._values, self._run = store, values, values.run
@@ -47,13 +47,14 @@ class DerivedFields(Mapping[str, Field]):
         }
         if self._input_shape.has_prose:
             makers[INPUT_WORD] = self._words
-        for evaluator in filter(counts_effort, self._run.evaluators):
-            makers[MEASURED + evaluator.criterion] = partial(self._effort, evaluator.criterion)
+            makers[SAME_INPUT] = self._same_inputs
+        for name in (each.criterion for each in self._run.evaluators if describes_cases(each, self._run)):
+            makers[MEASURED + name] = partial(self._measured, name)
         return makers | {ERROR_GROUP: self._errors, CONFUSION: self._confusions}
 
     def _kept(self, name: str, make: Callable[[], Field]) -> Field:
         """What comes from the inputs belongs to the suite, so all its runs share it, even one in progress."""
-        of_suite = name.startswith((inputs.PREFIX, INPUT_WORD))
+        of_suite = name.startswith((inputs.PREFIX, INPUT_WORD, SAME_INPUT))
         field_id = digest("field", [METHOD_VERSION, name, self._run.suite.layout if of_suite else contents(self._run)])
         if stored := derived.read_derived_field(self._store, field_id):
             return stored
@@ -82,7 +83,10 @@ class DerivedFields(Mapping[str, Field]):
         vocabulary = words.vocabulary_of(self._drawn_inputs(words.SAMPLE_SIZE))
         return words.word_field(derived.input_batches(self._store, self._run), vocabulary)
 
-    def _effort(self, criterion: str) -> Field:
+    def _same_inputs(self) -> Field:
+        return Field("category", np.array(derived.input_numbers(self._store, self._run), np.int32))
+
+    def _measured(self, criterion: str) -> Field:
         return Field("number", self._values.value(criterion).mean(axis=1))
 
     def _errors(self) -> Field:

@@ -8,14 +8,16 @@ from workbench.records.conditions import Condition
 from workbench.records.gates import Decision
 from workbench.records.metrics import Metric
 
-METHOD_VERSION = 4
+METHOD_VERSION = 5
 """Raised whenever the search or its wording changes, so that what was stored is derived afresh."""
 
 INPUT_WORD = "input_word"
 ERROR_GROUP = "error"
 CONFUSION = "confusion"
+SAME_INPUT = "same_input"
+"""The field that numbers the distinct inputs."""
 MEASURED = "measured."
-"""Begins the name of the field of a score that counts effort, such as an imported `api_calls`."""
+"""Begins the name of the field of a number that describes a case, such as an imported `age` or `api_calls`."""
 
 
 class Related(Struct, frozen=True):
@@ -63,6 +65,8 @@ class Findings(Struct, frozen=True, kw_only=True):
     fields: tuple[str, ...] = ()
     left_out: dict[str, str] = {}
     """Fields that were not searched, each with the reason."""
+    copies_count_once: bool = False
+    """Whether cases with the same input were tested as clusters."""
 
 
 class Tally(Struct, frozen=True):

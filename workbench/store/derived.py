@@ -23,10 +23,20 @@ _KEEP_WAIT_MS = 200
 
 def input_batches(store: Store, run: Run) -> Iterator[list[Json]]:
     """Every input of the suite, in order."""
+    return map(_decoded, _input_rows(store, run))
+
+
+def input_numbers(store: Store, run: Run) -> list[int]:
+    """For each case in order, a number from 0 that only the cases with the same input share."""
+    numbers: dict[int, int] = {}
+    return [numbers.setdefault(hash(text), len(numbers)) for rows in _input_rows(store, run) for (text,) in rows]
+
+
+def _input_rows(store: Store, run: Run) -> Iterator[list[tuple[str]]]:
     home = store.home(run.run_id)
     sql = "SELECT coalesce(input, 'null') FROM cases WHERE key >= ? AND key < ?"
     for start in range(0, run.suite.size, _BATCH):
-        yield _decoded(home.db.rows(sql, (row_key(home.suite_key, start), row_key(home.suite_key, start + _BATCH))))
+        yield home.db.rows(sql, (row_key(home.suite_key, start), row_key(home.suite_key, start + _BATCH)))
 
 
 def inputs_at(store: Store, run: Run, positions: Positions) -> list[Json]:

@@ -44,7 +44,7 @@ def _levels(field: Field, sample: Sample) -> tuple[Callable[[int], str], Floats,
 
 
 def _ranges(field: Field, sample: Sample) -> tuple[Callable[[int], str], Floats, Floats]:
-    """Each bin, everything below each cut, and everything from it up."""
+    """Every run of neighbouring bins."""
     known = sample.observed & np.isfinite(field.data)
     numbers = field.data[known]
     ordered = np.sort(numbers)
@@ -56,7 +56,6 @@ def _ranges(field: Field, sample: Sample) -> tuple[Callable[[int], str], Floats,
         bins += numbers >= cut
     count = len(cuts) + 1
     spans = [(first, last) for first in range(count) for last in range(first + 1, count + 1)]
-    spans = [(first, last) for first, last in spans if first == 0 or last in (first + 1, count)]
     starts, ends = np.array(spans).T
     edges = [None, *cuts.tolist(), None]
 

@@ -8,7 +8,7 @@ import numpy as np
 from workbench.analysis.conditions import field_named, field_names
 from workbench.analysis.factors import inputs
 from workbench.analysis.factors.sample import Sample
-from workbench.records.diagnosis import CONFUSION, ERROR_GROUP, INPUT_WORD, MEASURED
+from workbench.records.diagnosis import CONFUSION, ERROR_GROUP, INPUT_WORD, MEASURED, SAME_INPUT
 from workbench.records.fields import GROUP, INPUT_LENGTH, Field
 from workbench.records.runs import Evaluator
 from workbench.records.values import USAGE, RunValues
@@ -17,7 +17,7 @@ IDENTIFIER = "nearly every case has a value of its own"
 RESTATES = "it restates the verdict"
 
 # Tokens, cost and latency follow from the answer, and would crowd out what can be fixed.
-_NEVER = {GROUP, ERROR_GROUP, CONFUSION, *USAGE}
+_NEVER = {GROUP, ERROR_GROUP, CONFUSION, SAME_INPUT, *USAGE}
 _IDENTIFIER_NAME = re.compile(r"(^|[._ -])(id|idx|index|row|line|uuid|seed)$", re.IGNORECASE)
 _VERDICT_WORDS = re.compile(
     "pass|fail|correct|wrong|succe|error|verdict|result|outcome|status|score|grade|reward|solved|match|valid|judg"
@@ -67,9 +67,9 @@ def _restates(name: str, field: Field, sample: Sample, evaluator: Evaluator | No
     """A field that predicts every failure may be the very finding, so it must also look like a verdict."""
     if evaluator and name in _read_by(evaluator):
         return True
-    if not name.startswith("metadata.") or field.kind == "tags":
+    if not name.startswith(("metadata.", MEASURED)) or field.kind == "tags":
         return False
-    key, levels = name.removeprefix("metadata.").lower(), {level.lower() for level in field.levels}
+    key, levels = name.partition(".")[2].lower(), {level.lower() for level in field.levels}
     signs = (
         _VERDICT_WORDS.search(key),
         evaluator and evaluator.criterion.lower() in key,

@@ -1,13 +1,20 @@
 """The measured cases that a search compares, with one value each however often they were repeated."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Self
 
 import numpy as np
 from numpy.typing import NDArray
 
 from workbench.records.values import Floats, Mask
 from workbench.stats import contrasts
+
+_LEAST_DISTINCT_INPUTS = 20
+"""Fewer are a handful of templates, which stand for no sample of cases."""
+_LEAST_COPIES = 1.1
+"""Per case, on average. Fewer would hardly move a test."""
+_COPIES_CORRELATION = 0.5
 
 
 @dataclass(frozen=True)
@@ -41,6 +48,14 @@ class Sample:
     def least_cases(self) -> int:
         """The fewest cases that a factor, or the rest beside it, may have."""
         return 3 if self.size < 200 else 5
+
+    def with_copies(self, inputs: NDArray[np.int32]) -> Self:
+        """Cases that share an input and mostly its outcome are one case again and again, so they form a cluster."""
+        sizes = np.bincount(inputs)
+        if len(sizes) < _LEAST_DISTINCT_INPUTS or sizes[inputs].mean() < _LEAST_COPIES:
+            return self
+        clustered = replace(self, clusters=inputs)
+        return clustered if clustered._correlation >= _COPIES_CORRELATION else self
 
     def total_in(self, mask: Mask) -> float:
         return count(mask & self.failed) if self.binary else float(np.einsum("i,i", self.badness, mask))

@@ -15,8 +15,9 @@ from workbench.analysis.factors.sample import Sample, count
 from workbench.analysis.factors.wording import hypothesis_for
 from workbench.analysis.metrics import measure
 from workbench.records.conditions import Condition
-from workbench.records.diagnosis import Factor, Findings, Related
+from workbench.records.diagnosis import SAME_INPUT, Factor, Findings, Related
 from workbench.records.metrics import Metric, MetricSpec
+from workbench.records.policy import Policy
 from workbench.records.runs import Evaluator
 from workbench.records.values import Floats, Mask, RunValues
 
@@ -24,9 +25,11 @@ _MAX_FOLDED = 6
 _FAILURE_RATE = MetricSpec("failure_rate", "rate")
 
 
-def find_factors(values: RunValues, failure: Floats, eligible: Mask, level: float = 0.95) -> Findings:
+def find_factors(values: RunValues, failure: Floats, eligible: Mask, evaluator: Evaluator | None = None) -> Findings:
     """`failure` is 1 or 0 for each case, and NaN where it is missing. Cases that are not eligible play no part."""
-    return search_cases(values, failure_cases(values, failure, eligible), level=level)
+    return search_cases(
+        values, failure_cases(values, failure, eligible), level=Policy().confidence_level, evaluator=evaluator
+    )
 
 
 def failure_cases(values: RunValues, failure: Floats, eligible: Mask) -> CaseBounds:
@@ -61,6 +64,8 @@ def search_cases(
     sample = _sample_of(cases, scope, high_is_bad)
     if not sample.variance:
         return Findings(false_discovery_rate=FALSE_DISCOVERY_RATE)
+    if sample.clusters is None and SAME_INPUT in values.fields:
+        sample = sample.with_copies(values.fields[SAME_INPUT].data)
     fields, left_out = searchable_fields(values, sample, evaluator)
     members = _Members(replace_fields(values, fields=fields, series={}), scope)
     search = LeadSearch(sample, fields, lambda conditions: members(conditions) & sample.observed)
@@ -75,6 +80,7 @@ def search_cases(
         false_discovery_rate=FALSE_DISCOVERY_RATE,
         fields=tuple(fields),
         left_out=left_out,
+        copies_count_once=cases.groups is None and sample.clusters is not None,
     )
 
 

@@ -19,6 +19,10 @@ _DIRECT_TYPES = ("rate", "mean", "every_replicate")
 _EFFORT = "calls|steps|turns|retries"
 _USAGE = "tokens|cost|seconds|duration|latency"
 _LOSS = "loss|brier|error|errors|mae|mse|rmse|wer|cer|perplexity|distance|toxicity|hallucination"
+_RATING = (
+    "scores?|grade|rating|reward|quality|accuracy|precision|recall|f1|em|bleu|rouge[l12]?|meteor|mrr|ndcg|similarity"
+    "|relevanc[ey]|faithfulness|correctness|helpfulness"
+)
 
 
 @dataclass(frozen=True)
@@ -63,8 +67,18 @@ class Subject:
         return tuple(code for code in (self.decision.reasons if self.decision else ()) if code.startswith("evaluator_"))
 
 
-def counts_effort(evaluator: Evaluator) -> bool:
-    return _is_score_named(evaluator, _EFFORT)
+def counts_effort(criterion: str) -> bool:
+    return _has_word(criterion, _EFFORT)
+
+
+def describes_cases(evaluator: Evaluator, run: Run) -> bool:
+    """Whether a score can explain failures: it counts effort, or is a table's column that does not rate the answer.
+
+    Every numeric column of a table is imported as a score, be it an age, a price or a difficulty.
+    """
+    column = run.provenance.source_tool == "table" and evaluator.score_range is None and not evaluator.judge
+    plain = column and not _has_word(evaluator.criterion, f"{_USAGE}|{_LOSS}|{_RATING}")
+    return evaluator.value_type == "score" and (plain or counts_effort(evaluator.criterion))
 
 
 def subjects_of(values: RunValues, gate: Gate | None, better: str | None = None) -> list[Subject]:
@@ -84,7 +98,7 @@ def subjects_of(values: RunValues, gate: Gate | None, better: str | None = None)
         urgency = _WORST_FIRST.index(resting[0][0].state) if resting else len(_WORST_FIRST)
         decision = next((each for each, spec in resting if _can_be_reread(each, spec)), None)
         event = evaluator.criterion in events or (
-            not resting and _is_score_named(evaluator, f"{_EFFORT}|{_USAGE}|{_LOSS}")
+            not resting and failures is None and _has_word(evaluator.criterion, f"{_EFFORT}|{_USAGE}|{_LOSS}")
         )
         if better and failures is None:
             event = better == "lower"
@@ -103,10 +117,8 @@ def choose_subject(subjects: list[Subject], criterion: str | None) -> Subject | 
     raise NotFoundError(f'This run has no criterion "{criterion}". Its criteria are: {known}.')
 
 
-def _is_score_named(evaluator: Evaluator, words: str) -> bool:
-    return evaluator.value_type == "score" and bool(
-        re.search(f"(?<![a-z])({words})(?![a-z])", evaluator.criterion.lower())
-    )
+def _has_word(name: str, words: str) -> bool:
+    return bool(re.search(f"(?<![a-z])({words})(?![a-z])", name.lower()))
 
 
 def _spec_on(evaluator: Evaluator, decision: Decision, run: Run) -> MetricSpec | None:

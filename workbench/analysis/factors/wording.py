@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 
 from workbench.analysis.conditions import describe
+from workbench.analysis.factors.subject import counts_effort
 from workbench.analysis.figures import counted, estimate_text, figure, interval_text
 from workbench.analysis.sentences import requirement_text
 from workbench.records.conditions import Condition
@@ -39,7 +40,7 @@ _IDEAS: dict[tuple[str, str] | str, str] = {
     INPUT_WORD: "the word may mark a kind of request that the system handles badly",
     "input_length": "the length, or whatever goes with it, may matter",
     "expected": "the system may find this answer hard to give, or it may be labelled inconsistently",
-    **dict.fromkeys(("agent_steps", "agent_tool_calls", "measured"), _SYMPTOM),
+    **dict.fromkeys(("agent_steps", "agent_tool_calls"), _SYMPTOM),
 }
 
 
@@ -73,6 +74,8 @@ def idea_text(factor: Factor) -> str:
         measure = "mean" if factor.failures is None else "rate"
         return f"it may take both, as the {measure} is {first} with only the first and {second} with only the second"
     (only,) = factor.conditions
+    if only.field.startswith(MEASURED) and counts_effort(only.field):
+        return _SYMPTOM
     general = _IDEAS.get(only.field.partition(".")[0], "they may share something that the system handles badly")
     return _IDEAS.get((only.field, only.value), general)
 
@@ -123,7 +126,7 @@ def answer_for(diagnosis: Diagnosis) -> str:
 
 
 def method_text(diagnosis: Diagnosis) -> str:
-    unit = "clusters" if diagnosis.overall.n_clusters else "cases"
+    unit = "clusters" if diagnosis.overall.n_clusters else "distinct inputs" if diagnosis.copies_count_once else "cases"
     return (
         f"Marks allow for {counted(diagnosis.searched, 'condition or pair', 'conditions and pairs')} on "
         f"{counted(len(diagnosis.fields), 'field')}, at a false-discovery rate of "
