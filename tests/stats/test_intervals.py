@@ -10,9 +10,10 @@ import pytest
 from pytest import approx
 from scipy import optimize, special, stats
 
+from tests.support.intervals import fill_missing
 from workbench.stats.clusters import cluster_bounds
 from workbench.stats.costs import cost_per_accepted_bounds, cost_per_accepted_estimate
-from workbench.stats.means import fill_missing, mean_bounds, paired_differences, t_bounds
+from workbench.stats.means import mean_bounds, t_bounds
 from workbench.stats.quantiles import quantile_bounds, quantile_estimate
 from workbench.stats.rates import many_rate_bounds, rate_bounds
 from workbench.stats.roots import find_root
@@ -91,12 +92,6 @@ def test_nothing_observed_leaves_the_whole_range():
     assert quantile_bounds([], 50, 0.5, 0.95) == (None, None)
     assert quantile_estimate([], 0.5) is None
     assert cost_per_accepted_bounds([], [], 5, 0.95) == (0, None)
-
-
-def test_a_pair_keeps_its_known_side():
-    candidate, baseline = fill_missing([np.nan, 4, np.nan], (1, 5)), fill_missing([2, np.nan, np.nan], (1, 5))
-    low, high, value_range = paired_differences(candidate, baseline, (1, 5))
-    assert (low.tolist(), high.tolist(), value_range) == ([-1, -1, -4], [3, 3, 4], (-4, 4))
 
 
 @pytest.mark.parametrize("clusters", [3, 40, 3000])

@@ -7,9 +7,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from tests.support.intervals import fill_missing, paired_differences
 from workbench.stats.clusters import cluster_bounds
 from workbench.stats.costs import cost_per_accepted_bounds
-from workbench.stats.means import fill_missing, mean_bounds, paired_differences
+from workbench.stats.means import mean_bounds
 from workbench.stats.quantiles import quantile_bounds
 from workbench.stats.rates import many_rate_bounds
 from workbench.stats.significance import fisher_p_values
@@ -39,7 +40,7 @@ def mean(values, level):
 
 def clustered_difference(values, level):
     baseline = fill_missing(np.resize([0.3, 1, 0, np.nan, 0.8], len(values)), UNIT)
-    low, high, value_range = paired_differences(fill_missing(values, UNIT), baseline, UNIT)
+    low, high, value_range = paired_differences(fill_missing(values, UNIT), baseline)
     return cluster_bounds(low, high, np.sqrt(np.arange(len(values))).astype(int), value_range, level)
 
 

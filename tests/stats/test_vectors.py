@@ -6,9 +6,10 @@ import numpy as np
 import pytest
 from pytest import approx
 
+from tests.support.intervals import fill_missing
 from workbench.stats.agreement import cohens_kappa
 from workbench.stats.costs import cost_per_accepted_bounds, cost_per_accepted_estimate
-from workbench.stats.means import fill_missing, mean_bounds
+from workbench.stats.means import mean_bounds
 from workbench.stats.planning import plan_rate
 from workbench.stats.quantiles import quantile_bounds, quantile_estimate
 from workbench.stats.rates import rate_bounds

@@ -8,9 +8,10 @@ from itertools import combinations
 import numpy as np
 from scipy import stats
 
+from tests.support.intervals import fill_missing, paired_differences
 from workbench.stats.clusters import cluster_bounds
 from workbench.stats.costs import cost_per_accepted_bounds
-from workbench.stats.means import fill_missing, mean_bounds, paired_differences
+from workbench.stats.means import mean_bounds
 from workbench.stats.quantiles import quantile_bounds
 from workbench.stats.rates import many_rate_bounds
 
@@ -152,7 +153,7 @@ def clustered(design, quantity, clusters, runs, declared=False):
     if quantity == "difference":
         baseline = rng.beta(4 * (1 - expected), 4 * expected)
         seen = np.where((scores < 0.5) & (rng.random(len(scores)) < 0.1), np.nan, scores)
-        low, high, value_range = paired_differences(fill_missing(seen, UNIT), (baseline, baseline), UNIT)
+        low, high, value_range = paired_differences(fill_missing(seen, UNIT), (baseline, baseline))
         truth -= baseline.mean()
     members = np.split(np.arange(len(scores)), np.cumsum(sizes)[:-1])
     largest = sizes.max() if declared else 0

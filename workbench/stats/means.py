@@ -19,25 +19,6 @@ from workbench.stats.dirichlet import case_units, lower_bound
 _ROUNDING = 1e-12
 
 
-def fill_missing(values: ArrayLike, value_range: Range) -> tuple[Floats, Floats]:
-    """`low` and `high` for values in which NaN marks a missing one. Keeps the array's shape."""
-    known = np.asarray(values, dtype=np.float64)
-    missing = np.isnan(known)
-    return np.where(missing, value_range[0], known), np.where(missing, value_range[1], known)
-
-
-def paired_differences(
-    candidate: tuple[Floats, Floats], baseline: tuple[Floats, Floats], value_range: Range
-) -> tuple[Floats, Floats, Range]:
-    """`low`, `high` and the range of candidate minus baseline, from each side's (`low`, `high`).
-
-    A pair with one side missing keeps what its known side says. Both sides must lie in the range: a
-    difference can look ordinary when they do not.
-    """
-    span = value_range[1] - value_range[0]
-    return candidate[0] - baseline[1], candidate[1] - baseline[0], (-span, span)
-
-
 def mean_bounds(
     low: ArrayLike, high: ArrayLike, value_range: Range, level: float, *, counts: ArrayLike | None = None
 ) -> Bounds:
@@ -81,7 +62,7 @@ def distances_from_ends(low: ArrayLike, high: ArrayLike, value_range: Range) -> 
         raise ValueError(f"a range runs from its least value to its greatest, not {value_range}")
     lows, highs = np.asarray(low, dtype=np.float64), np.asarray(high, dtype=np.float64)
     if lows.shape != highs.shape or not np.all(lows <= highs):
-        raise ValueError("each case needs a low and a high value, in that order; see fill_missing for NaN")
+        raise ValueError("each case needs a low and a high value, in that order, and neither may be NaN")
     slack = _ROUNDING * max((abs(end) for end in value_range if math.isfinite(end)), default=0)
 
     def usable(distances: Floats) -> Floats | None:
