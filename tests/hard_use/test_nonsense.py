@@ -84,7 +84,7 @@ def sense_in(pages):
     """The addresses, and each name's values, that the pages themselves offer: nonsense gets furthest among these."""
     values = defaultdict(set)
     for html in (each.text for each in pages.values() if each.mimetype == "text/html"):
-        links = {unescape(each) for each in re.findall(r'(?:href|action)="(/[^"#]*)', html)}
+        links = {unescape(each) for each in re.findall(r'(?:href|action)="(/[^"]*)', html)}
         for name, value in [
             *_FIELD.findall(html),
             *(pair for each in links for pair in parse_qsl(urlsplit(each).query)),

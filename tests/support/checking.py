@@ -8,6 +8,7 @@ from html import unescape
 
 from click.testing import CliRunner
 
+from tests.support.crawling import text_of
 from workbench.cli.main import cli
 
 _STEERING = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
@@ -49,7 +50,7 @@ def strict_json(text):
 def faults_in(response):
     if response.status_code != 200:
         return [
-            f"status {response.status_code}: {unescape(_UNSEEN.sub('', response.text.partition('<main')[2]))[:200]!a}"
+            f"status {response.status_code}: {text_of(response.text) if '<main' in response.text else response.text!a}"
         ]
     if response.mimetype == "application/json":
         strict_json(response.text)

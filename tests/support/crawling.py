@@ -4,7 +4,7 @@ import re
 from html import unescape
 from urllib.parse import parse_qsl, urlsplit
 
-_LINK = re.compile(r'(?:href|hx-get)="(/(?!static/)[^"#]*)')
+_LINK = re.compile(r'(?:href|hx-get)="(/(?!static/)[^"]*)')
 # These choose what kind of thing a page shows. Other arguments only choose which one, or its order.
 _SHAPING = {"case", "view", "slice", "field", "count", "intervention", "criterion", "id", "baseline", "part", "cases"}
 
@@ -17,7 +17,7 @@ def crawl(client, *starts, each_kind=1):
         address = waiting.pop(0)
         response = found[address] = client.get(address, follow_redirects=True)
         links = dict.fromkeys(_LINK.findall(response.text)) if response.mimetype == "text/html" else ()
-        for link in (unescape(each) for each in links if each not in met):
+        for link in (unescape(each).partition("#")[0] for each in links if each not in met):
             seen = kinds.setdefault(_kind(link), set())
             if link not in seen and link not in found and len(seen) < each_kind:
                 seen.add(link)

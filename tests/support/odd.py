@@ -33,7 +33,7 @@ def nested(depth):
     return value
 
 
-VALUES = [*TEXTS, *NUMBERS, "", [], {}, True, {text: text for text in TEXTS}, "x" * 30_000, nested(90)]
+VALUES = [*TEXTS, *NUMBERS, "", [], {}, True, {text: text for text in TEXTS}, "x" * 30_000, nested(190)]
 _KINDS = {
     "retrieval/v1": "candidates",
     "context/v1": "items",
@@ -132,6 +132,7 @@ def _script(shift):
 
 def policy(metric):
     rules = [{"id": NAME, "metric": metric, "min": 0.1}, {"id": "tiny", "metric": metric, "min": 1e-300}]
+    rules.append({"id": f"no worse {NAME}", "metric": metric, "kind": "non_inferiority", "margin": 0.01})
     return json.dumps({"rules": rules}, ensure_ascii=False).replace("\u202e", "\\u202e")
 
 
@@ -139,7 +140,7 @@ def by_engine(folder):
     """Two runs of one suite."""
     evaluators = [
         {"type": "exact_match", "criterion": NAME},
-        {"type": "python", "criterion": "even", "callable": "app:verdict", "deterministic": True},
+        {"type": "python", "criterion": f"even{NAME}", "callable": "app:verdict"},
         {
             "type": "python",
             "criterion": "size",
@@ -168,7 +169,6 @@ def result_files(folder):
             for n, (case, step) in enumerate(zip(cases(), _script(shift), strict=True))
         ]
         file.write_text("".join(json.dumps(row) + "\n" for row in rows), encoding="utf-8")
-    (folder / "release.yaml").write_text(policy(NAME), encoding="utf-8")
     return files
 
 
@@ -183,9 +183,14 @@ def by_published_engine(folder):
     """Runs of one suite. The last two have gates whose policy is gone, and with it their thresholds."""
     with PublishedStore(folder) as store, store.transaction():
         suite = store.suite([case | {"id": _published_id(n)} for n, case in enumerate(cases())])
+        judge = store.put(
+            "evaluator_versions", {"criterion": NAME, "kind": "LLM_JUDGE", "config": {"rubric_text": NAME}}
+        )
         for shift, predictive in enumerate(PREDICTIVE):
             system = store.put("system_versions", {"name": NAME, "version": f"{shift}{NAME}", "config": {NAME: VALUES}})
-            run = store.start(suite, [NAME], system_version_id=system, predictive=predictive)
+            run = store.start(
+                suite, [NAME], evaluator_version_ids=[judge], system_version_id=system, predictive=predictive
+            )
             for n, step in enumerate(_script(shift)):
                 store.link(run, _published_id(n), _answer(store, step, passed=n % 2 == 0))
             metric = store.rate(NAME, SIZE // 2, SIZE)
@@ -203,7 +208,7 @@ def by_published_engine(folder):
 def _answer(store, step, *, passed):
     outcome = {"passed": passed, "rationale": step["text"], "metadata": {NAME: step["output"]}}
     fields = {
-        "output": step["output"],
+        "output": nested(700) if step["output"] is True else step["output"],
         "latency_ms": step["number"],
         "usage": dict.fromkeys(["input_tokens", "cost_usd"], step["number"]),
         "artifacts": [

@@ -1,10 +1,13 @@
 """The pages and documents of the published engine's real stores."""
 
 import json
+from contextlib import contextmanager
+from threading import Thread
 
 import pytest
+from werkzeug.serving import make_server
 
-from tests.support.browser import client_for, serving
+from tests.support.browser import client_for
 from tests.support.crawling import crawl, text_of
 from tests.support.published import SAMPLES, unpack
 from workbench.actions.opening import open_project
@@ -19,6 +22,18 @@ def sample(shared, tmp_path):
         return root
 
     return opened
+
+
+@contextmanager
+def serving_in_turn(root):
+    """One server, and a function that puts another project behind it."""
+    app = client_for(root).application
+    server = make_server("127.0.0.1", 0, app, threaded=True)
+    Thread(target=server.serve_forever, daemon=True).start()
+    try:
+        yield f"http://127.0.0.1:{server.port}", lambda root: app.config.update(PATHS=Paths(root))
+    finally:
+        server.shutdown()
 
 
 @pytest.mark.parametrize("name", SAMPLES)
@@ -55,16 +70,29 @@ def test_cases_without_the_violation_are_not_failures(sample):
     assert client.get("/api/runs/latest/cases?criterion=escalated&outcome=failed").json["total"] == 2
 
 
-def test_a_browser_meets_no_error_on_any_store(shared, tmp_path, page):
-    for name in SAMPLES:
-        with serving(unpack(shared, name, tmp_path)) as served:
-            page.goto(served.sign_in)
-            page.click("tbody a.row-link >> nth=-1")
-            page.wait_for_function("() => !document.querySelector('.chart') || document.querySelector('[data-drawn]')")
-            page.click(".tabs >> text=Cases")
-            page.click("tbody a.row-link >> nth=0")
-            page.wait_for_selector("#panel")
-            page.click(".tabs >> text=Diagnosis")
-            page.wait_for_function("() => !document.querySelector('.chart') || document.querySelector('[data-drawn]')")
-            page.goto("about:blank")
-        assert (name, page.faults) == (name, [])
+# Follows a link in place, and waits until every chart near the view is drawn from the new page's figure.
+_FOLLOW = """async (link) => {
+    const shown = new Promise((resolve) => document.addEventListener("page:shown", resolve, { once: true }));
+    link.dataset.quick = "";
+    link.click();
+    await shown;
+    const waits = (chart) => chart.offsetParent && chart.getBoundingClientRect().top < innerHeight
+        && !(chart.querySelector(".plot").drawn?.endsWith(chart.dataset.figure) && "drawn" in chart.dataset);
+    for (let tries = 0; [...document.querySelectorAll(".chart")].some(waits); tries++) {
+        if (tries > 2000) throw new Error(`A chart of ${link.href} was never drawn.`);
+        await new Promise((resolve) => setTimeout(resolve, 20));
+    }
+}"""
+_STEPS = [".brand", "tbody a.row-link", ".tabs >> text=Diagnosis", ".tabs >> text=Cases", "tbody a.row-link"]
+
+
+def test_a_browser_meets_no_error_on_any_store(sample, tmp_path, page):
+    """All in one document, since starting Plotly for each of eighty pages would take minutes."""
+    with serving_in_turn(tmp_path) as (url, open_folder):
+        page.route("**/revision", lambda route: route.abort())
+        page.goto(url)
+        for name in SAMPLES:
+            open_folder(sample(name))
+            for link in _STEPS:
+                page.locator(link).first.evaluate(_FOLLOW)
+            assert (name, page.inner_text(".project"), page.is_visible("#panel"), page.faults) == (name, name, True, [])

@@ -103,15 +103,13 @@ def _faults(observation: Observation, events: frozenset[str], criterion: str) ->
         for name, each in _measurements(observation, criterion)
         if each.status == "ERROR" or each.value is (name in events)
     ]
-    return f"{bad[0][0]}: {bad[0][1]}" if len(bad) == 1 and bad[0][1] else ", ".join(name for name, _ in bad)
+    return f"{bad[0][0]}: {bad[0][1]}" if len(bad) == 1 and bad[0][1] else " · ".join(name for name, _ in bad)
 
 
 def _remarks(observation: Observation, criterion: str) -> str:
-    return ", ".join(
-        f"{name} does not apply" if each.status == "NOT_APPLICABLE" else f"{name} {figure(each.value, 'score')}"
-        for name, each in _measurements(observation, criterion)
-        if not isinstance(each.value, bool)
-    )
+    measured = _measurements(observation, criterion)
+    scores = [f"{name} {figure(each.value, 'score')}" for name, each in measured if type(each.value) in (int, float)]
+    return " · ".join(scores + [f"{name} does not apply" for name, each in measured if each.status == "NOT_APPLICABLE"])
 
 
 def _error_text(observation: Observation) -> str:

@@ -10,6 +10,7 @@ Json: TypeAlias = Any
 
 MAX_DEPTH = 100
 PREVIEW_LENGTH = 240
+_INDENTED_DEPTH = 30
 
 _encode = msgspec.json.Encoder().encode
 _plain_json = json.JSONEncoder(ensure_ascii=False).encode
@@ -47,6 +48,8 @@ def as_text(value: Json) -> str:
 
 def _indented(value: Json, margin: str) -> str:
     inner = margin + "  "
+    if len(margin) > 2 * _INDENTED_DEPTH:
+        return to_json(value)
     if isinstance(value, str) and "\n" in value.rstrip("\r\n"):
         return '"""' + inner + value.replace("\n", inner) + margin + '"""'
     if value and isinstance(value, dict):
@@ -64,13 +67,15 @@ def as_label(value: Json) -> str:
     return value if isinstance(value, str) else to_json(value)
 
 
-def preview(value: Json) -> str:
-    """The start of the value, for a row of a list."""
+def preview(value: Json, *, named: bool = False) -> str:
+    """The start of the value, for a row of a list. An object's only member goes without its key, unless `named`."""
     if value is None:
         return ""
-    if isinstance(value, dict) and len(value) == 1:
+    if isinstance(value, dict) and len(value) == 1 and not named:
         (value,) = value.values()
     if isinstance(value, dict):
-        value = " · ".join(f"{key}: {as_label(item)[:PREVIEW_LENGTH]}" for key, item in value.items())
+        # Lists and objects go last: a history is long, and much the same from one row to the next.
+        members = sorted(value.items(), key=lambda member: isinstance(member[1], dict | list))
+        value = " · ".join(f"{key}: {as_label(item)[:PREVIEW_LENGTH]}" for key, item in members)
     text = as_label(value)
     return text if len(text) <= PREVIEW_LENGTH else text[: PREVIEW_LENGTH - 1] + "…"

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from workbench.records.cases import Artifact
-from workbench.records.jsontext import Json, as_label
+from workbench.records.jsontext import Json, as_label, as_text
 from workbench.records.traits import objects
 
 _ITEMS_SHOWN = 200
@@ -60,6 +60,8 @@ def show_artifact(artifact: Artifact, artifacts: tuple[Artifact, ...], relevant:
 
 def _text(value: Json) -> str:
     text = "" if value in (None, {}, []) else as_label(value)
+    # Compact, unless that would turn a text's line breaks into escapes.
+    text = as_text(value) if "\\n" in text else text
     return text if len(text) <= _ITEM_CHARACTERS else text[:_ITEM_CHARACTERS] + "…"
 
 

@@ -1,6 +1,8 @@
 """The filters and functions that templates use, so that they hold no arithmetic or wording of their own."""
 
 import re
+from collections import Counter
+from collections.abc import Iterable
 from functools import partial
 
 from jinja2 import Environment, StrictUndefined
@@ -9,6 +11,7 @@ from markupsafe import Markup, escape
 from workbench.analysis import figures, sentences
 from workbench.records.digests import short_digest, short_run_id
 from workbench.records.jsontext import as_label, as_text, preview, to_json
+from workbench.records.metrics import Metric
 from workbench.records.policy import State
 from workbench.web import bars, links
 from workbench.web.rule_plot import rule_plot
@@ -56,12 +59,19 @@ def configure(environment: Environment) -> None:
         outcomes_text=sentences.outcomes_text,
         run_answer=sentences.run_answer,
         WHOLE_RATE=bars.Axis(0, 1),
+        shared_notes=shared_notes,
         rule_plot=rule_plot,
         bar_of=bars.bar_of,
         axis_of=bars.axis_of,
         cases_url=links.cases_url,
         metric_cases_url=links.metric_cases_url,
     )
+
+
+def shared_notes(metrics: Iterable[Metric]) -> dict[str, int]:
+    """The notes that more than one metric has, each with its number as a footnote."""
+    counts = Counter(note for metric in metrics for note in metric.notes)
+    return {note: number for number, note in enumerate((note for note in counts if counts[note] > 1), 1)}
 
 
 def shown_exactly(text: object) -> Markup:
