@@ -36,6 +36,11 @@ def run_ids(folder, **limits):
     return [each["run_id"] for each in forked("runs", "--json", cwd=folder, **limits).document["runs"]]
 
 
+def test_looking_makes_no_file(stocked):
+    run_ids(stocked)
+    assert not Paths(stocked).mirror.exists()
+
+
 def browse():
     """`oloproof ui` and every kind of page that its links lead to."""
     import httpx

@@ -6,6 +6,7 @@ from datetime import UTC, datetime
 
 import pytest
 
+from tests.support.forked import posix
 from tests.support.mirrored import problems
 from tests.support.published import new_key, now, scenarios
 from workbench.actions.opening import open_project
@@ -102,6 +103,7 @@ def test_only_a_deterministic_evaluator_is_no_judge(published, kind):
     assert (evaluator.judge, evaluator.errors_fail) == (kind != "DETERMINISTIC", True)
 
 
+@posix
 def test_blobs_are_read_but_never_from_outside_their_folder(published, tmp_path):
     good, linked, escaping = new_key(), new_key(), "sha256:../../../../secret.json"
     (tmp_path / "secret.json").write_text('"secret"')

@@ -6,12 +6,12 @@ from pathlib import Path
 
 import click
 
-from workbench.cli.options import config_option, json_option
+from workbench.cli.options import complete_run, config_option, json_option
 from workbench.cli.output import print_json, say
 
 
 @click.command("export")
-@click.argument("name", metavar="ID")
+@click.argument("name", metavar="ID", shell_complete=complete_run)
 @click.option("--output", "-o", "folder", metavar="DIR", required=True, type=Path, help="A new or empty folder.")
 @click.option("--include-content", is_flag=True, help="Add inputs, outputs, rationales, errors and configuration.")
 @config_option

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import click
 
-from workbench.cli.options import config_option, json_option
+from workbench.cli.options import complete_run, config_option, json_option
 from workbench.cli.output import print_json, print_table, say
 
 
@@ -17,7 +17,7 @@ def command() -> None:
 
 
 @command.command("export")
-@click.argument("run_name", metavar="RUN")
+@click.argument("run_name", metavar="RUN", shell_complete=complete_run)
 @click.option("--criterion", help="The judged criterion. Needed only if the run has several.")
 @click.option("--sample", type=click.IntRange(min=1), default=50, show_default=True, help="How many cases.")
 @click.option(

@@ -4,12 +4,12 @@ from pathlib import Path
 
 import click
 
-from workbench.cli.options import config_option, json_option
+from workbench.cli.options import complete_run, config_option, json_option
 from workbench.cli.output import print_json, say
 
 
 @click.command("report")
-@click.argument("name", metavar="ID")
+@click.argument("name", metavar="ID", shell_complete=complete_run)
 @click.option(
     "--html", "file", required=True, type=click.Path(dir_okay=False, path_type=Path), help="Where to write it."
 )

@@ -90,11 +90,12 @@ def _runner(store: "Store") -> "Runner":
         from workbench.store.runs import find_run
 
         warn(f"Running {entry.name} ({entry.written})")
-        run_id = run_in_child(entry.path, store.paths.root, policy)
-        ended = find_run(store, run_id)
-        if ended.status == "CANCELLED" and any(signal in (ended.reason or "") for signal in ("Ctrl-C", "SIGTERM")):
+        try:
+            run_id = run_in_child(entry.path, store.paths.root, policy)
+        except KeyboardInterrupt:
             warn("Stopped, and nothing is selected. What was finished will be reused.")
-            raise KeyboardInterrupt
+            raise
+        ended = find_run(store, run_id)
         if ended.reason:
             warn(f"{entry.name} did not finish. {ended.reason}")
         return run_id

@@ -36,7 +36,8 @@ def read_bytes(path: Path) -> bytes:
     checked_size(path)
     try:
         with path.open("rb") as file:
-            return file.read(MAX_BYTES)
+            # Asking for a number of bytes sets that much memory aside, which only a pipe or a device needs.
+            return file.read() if path.is_file() else file.read(MAX_BYTES)
     except OSError as error:
         raise UsageError(f"{path}: {error.strerror}. Check the file's permissions.") from error
 

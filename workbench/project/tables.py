@@ -2,6 +2,7 @@
 
 import csv
 import io
+import re
 from collections import Counter, deque
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -71,14 +72,9 @@ def read_table(path: Path) -> Table:
 def read_objects(path: Path) -> tuple[list[dict[str, Json]], Sequence[int]]:
     """The objects of a JSONL file and their lines. One JSON document or array is accepted too."""
     text = read_utf8(path)
-    if path.suffix.lower() != ".json" and text.count("\n") > 2 * MAX_ROWS:
-        # Blank lines and all, so that the text is never split into more pieces than memory holds.
-        _check_size(path, 2 * MAX_ROWS, 1)
-    # Not splitlines(): JSON strings may hold U+2028 and its like unescaped.
-    texts = text.split("\n")
-    lines = [number for number, line in enumerate(texts, 1) if line and not line.isspace()]
-    _check_size(path, len(lines) if path.suffix.lower() != ".json" else bool(lines), 1)
-    first = texts[lines[0] - 1].strip()
+    if not (start := re.search(r"\S.*", text)):
+        raise _empty(path)
+    first = start[0].strip()
     if first.startswith("[") or first == "{" or (path.suffix.lower() == ".json" and not first.endswith("}")):
         document = parse_json(text, path)
         objects = document if isinstance(document, list) else [document]
@@ -86,6 +82,11 @@ def read_objects(path: Path) -> tuple[list[dict[str, Json]], Sequence[int]]:
         # The items of an array have no lines of their own, so they are counted instead.
         lines = list(range(1, len(objects) + 1))
     else:
+        # Blank lines count, so that the text is never split into more pieces than memory holds.
+        _check_size(path, text.count("\n", 0, -1) + 1, 1)
+        # Not splitlines(): JSON strings may hold U+2028 and its like unescaped.
+        texts = text.split("\n")
+        lines = [number for number, line in enumerate(texts, 1) if line and not line.isspace()]
         objects = [parse_json(texts[line - 1], path, line) for line in lines]
     if set(map(type, objects)) != {dict}:
         line = next(line for line, each in zip(lines, objects, strict=True) if not isinstance(each, dict))
@@ -103,9 +104,13 @@ def _row_word(path: Path) -> str:
     return {".xlsx": "row", ".json": "item"}.get(path.suffix.lower(), "line")
 
 
+def _empty(path: Path) -> UsageError:
+    return UsageError(f"{path} has no rows of data. Check that the export finished.")
+
+
 def _check_size(path: Path, rows: int, columns: int) -> None:
     if not rows or not columns:
-        raise UsageError(f"{path} has no rows of data. Check that the export finished.")
+        raise _empty(path)
     if rows > MAX_ROWS:
         raise UsageError(f"{path} has more than the limit of {MAX_ROWS:,} rows. Split it.")
     if columns > MAX_COLUMNS:

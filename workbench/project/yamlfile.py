@@ -12,6 +12,7 @@ from typing import Any, TypeVar
 import msgspec
 from msgspec import inspect as types
 from ruamel.yaml import YAML
+from ruamel.yaml.composer import MaxDepthExceededError
 from ruamel.yaml.error import MarkedYAMLError, YAMLError
 from ruamel.yaml.nodes import MappingNode, Node, ScalarNode, SequenceNode
 
@@ -172,11 +173,14 @@ def read_yaml(path: Path) -> Section:
 
 def parse_yaml(content: bytes, source: str, folder: Path) -> Section:
     yaml = YAML(typ="safe", pure=True)
+    yaml.max_depth = 2 * MAX_NESTING
     try:
         node = yaml.compose(content)
         if not isinstance(node, MappingNode):
             raise UsageError(f"{source}:1: it holds no `key: value` lines. `oloproof init` writes files to start from.")
         return Section(_Reader(yaml, source).value(node, 0), source, folder, node)
+    except MaxDepthExceededError:
+        raise UsageError(f"{source} is nested more than {MAX_NESTING} levels deep. Flatten it.") from None
     except MarkedYAMLError as error:
         mark = error.problem_mark or error.context_mark
         raise UsageError(
@@ -185,8 +189,6 @@ def parse_yaml(content: bytes, source: str, folder: Path) -> Section:
         ) from None
     except (YAMLError, ValueError, AssertionError):
         raise UsageError(f"{source} is not YAML in UTF-8. Save it as plain UTF-8 text.") from None
-    except RecursionError:
-        raise UsageError(f"{source} is nested more than {MAX_NESTING} levels deep. Flatten it.") from None
 
 
 @dataclass

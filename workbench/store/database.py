@@ -45,7 +45,7 @@ def connect_read_only(path: Path) -> sqlite3.Connection:
         if _code(error) not in ("SQLITE_CANTOPEN", "SQLITE_READONLY", "SQLITE_IOERR", "SQLITE_FULL"):
             raise
     if not path.with_name(f"{path.name}-wal").exists():
-        return _connect_reading(path, "immutable=1")
+        return _connect_reading(path, "mode=ro&immutable=1")
     # A killed writer's last commits are in the WAL. This reads it into private memory, and takes no lock.
     return _connect_reading(path, f"mode=ro&vfs={_VFS_WITHOUT_LOCKS}", "PRAGMA locking_mode = EXCLUSIVE")
 

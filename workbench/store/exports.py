@@ -9,6 +9,9 @@ from pathlib import Path
 from workbench.records.bundles import Files
 from workbench.records.errors import UsageError
 
+MAX_FILES = 10_000
+MAX_BYTES = 4 * 2**30
+
 
 def write_folder(folder: Path, files: Files) -> None:
     """Into a new or empty folder. Writing the same files there again is harmless."""
@@ -44,10 +47,13 @@ def write_file(file: Path, text: bytes) -> None:
 
 def read_folder(folder: Path) -> Files:
     """Without hidden files, and without the marks and line ends that a copy on Windows may have gained."""
-    return {
-        name: (folder / name).read_bytes().removeprefix(codecs.BOM_UTF8).replace(b"\r\n", b"\n")
-        for name in _names(folder)
-    }
+    names = _names(folder, MAX_FILES + 1)
+    if len(names) > MAX_FILES or sum((folder / name).stat().st_size for name in names) > MAX_BYTES:
+        raise UsageError(
+            f"{folder} is past the limit of a bundle: {MAX_FILES:,} files and {MAX_BYTES >> 30} GiB. "
+            "Move other files out of it, or export it without --include-content."
+        )
+    return {name: (folder / name).read_bytes().removeprefix(codecs.BOM_UTF8).replace(b"\r\n", b"\n") for name in names}
 
 
 def _names(folder: Path, limit: int | None = None) -> list[str]:

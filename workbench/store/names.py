@@ -4,6 +4,9 @@ from contextlib import closing
 
 from workbench.store.database import Database
 from workbench.store.paths import Paths
+from workbench.store.schema import FORMAT
+
+RUN_TIMES = "SELECT created_at, run_id FROM runs WHERE parent_run_id IS NULL"
 
 
 def stored_run_ids(paths: Paths) -> list[str]:
@@ -12,5 +15,5 @@ def stored_run_ids(paths: Paths) -> list[str]:
     for file in (paths.mirror, paths.evidence):
         if file.exists():
             with closing(Database(file)) as db:
-                rows += db.rows("SELECT created_at, run_id FROM runs WHERE parent_run_id IS NULL")
+                rows += db.rows(RUN_TIMES) if db.format == FORMAT else []
     return [run_id for _, run_id in sorted(rows, reverse=True)]

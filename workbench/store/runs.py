@@ -14,6 +14,7 @@ from workbench.records.runs import Run
 from workbench.records.values import RunValues
 from workbench.store import locks
 from workbench.store.arrays import read_fields, read_series
+from workbench.store.names import RUN_TIMES
 from workbench.store.store import Store
 
 SILENT_AFTER_SECONDS = 30
@@ -76,7 +77,7 @@ def read_slice_metrics(store: Store, run: Run) -> list[Metric]:
 
 def run_ids(store: Store) -> list[str]:
     """The ids of `list_runs`, without reading the runs."""
-    rows = store.rows("SELECT created_at, run_id FROM runs WHERE parent_run_id IS NULL")
+    rows = store.rows(RUN_TIMES)
     return [run_id for _, run_id in sorted(rows, reverse=True)]
 
 

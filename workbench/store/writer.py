@@ -45,9 +45,10 @@ class Writer:
     def put_suite(self, suite: Suite, cases: Sequence[Case]) -> None:
         """Store the cases, unless this very layout is already here."""
         with self.transaction():
-            key = self.db.scalar("INSERT OR IGNORE INTO suites (layout) VALUES (?) RETURNING key", (suite.layout,))
-            if key is None:
+            if self.db.rows("SELECT 1 FROM suites WHERE layout = ?", (suite.layout,)):
                 return
+            self.db.rows("INSERT INTO suites (layout) VALUES (?)", (suite.layout,))
+            key = self.db.scalar("SELECT last_insert_rowid()")
             rows = (_case_row(index, case) for index, case in enumerate(cases, row_key(key, 0)))
             self.db.write_many("INSERT INTO cases VALUES (?,?,?,?,?,?,?,?)", rows)
             write_fields(self.db, key, fields_of(cases))
