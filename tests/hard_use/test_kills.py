@@ -28,7 +28,7 @@ KILLS = 20
 
 def kills(folder, work, *, begun, seconds, before=lambda turn: None):
     """Kill `work` within `seconds` of when `begun` says that it writes. Yields its whole lines and the store."""
-    draw = random.Random(str(work))
+    draw = random.Random(seconds)
     for turn in range(KILLS):
         before(turn)
         child = Forked(*work, cwd=folder)
@@ -80,12 +80,14 @@ def test_an_import_into_a_new_or_a_used_store(tmp_path):
     def begun(child):
         return Paths(tmp_path).evidence.exists()
 
-    work = (command, "scores", "import", "a.csv", "b.csv", "--json")
+    work, cut_short = (command, "scores", "import", "a.csv", "b.csv", "--json"), 0
     for lines, store in kills(tmp_path, work, begun=begun, seconds=0.25, before=before):
         runs = list_runs(store)
         assert len(runs) % 2 == 0
         assert all(run.stored_cases == run.suite.size == run.metrics[0].n_observed for run in runs)
         assert {each["run_id"] for line in lines for each in json.loads(line)["runs"]} <= {run.run_id for run in runs}
+        cut_short += not lines
+    assert cut_short
     assert forked(*work[1:], cwd=tmp_path).returncode == 0
 
 

@@ -129,6 +129,15 @@ def test_a_narrow_ascii_terminal_still_shows_whole_names(stocked):
 
 
 @posix
+def test_a_table_that_wraps_breaks_no_name(stocked):
+    rule = "answers-are-right-often"
+    (stocked / "release.yaml").write_text(POLICY.replace("good", rule), encoding="utf-8")
+    shown = re.sub("\x1b.*?m", "", in_a_terminal(stocked, "gate", "latest", COLUMNS="80").decode())
+    assert f"Pass  {rule}  right" in shown
+    assert max(map(len, shown.splitlines())) <= 80
+
+
+@posix
 def test_files_and_pipes_are_utf8_in_any_locale(tmp_path):
     project = Project(tmp_path, "def answer(n):\n    return 'нет'")
     project.write("release.yaml", "rules: [{id: хорошо, metric: right, min: 0.9}]")

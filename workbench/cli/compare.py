@@ -20,7 +20,7 @@ from workbench.records.errors import ReadOnlyError
 @click.argument("candidate_name", metavar="CANDIDATE", shell_complete=complete_run)
 @click.argument("baseline_name", metavar="BASELINE", shell_complete=complete_run)
 @policy_option
-@click.option("--criterion", help="Report this criterion or metric alone. Every rule is still decided.")
+@click.option("--criterion", metavar="NAME", help="Report this criterion or metric alone. Every rule is still decided.")
 @click.option("--slices", is_flag=True, help="Also report the difference in each slice. Exploratory.")
 @click.option("--common-cases", is_flag=True, help="If the suites differ, explore the cases that they share.")
 @config_option

@@ -10,7 +10,9 @@ from workbench.cli.output import print_json
 
 @click.command()
 @click.argument("name", metavar="[RUN]", default="latest", shell_complete=complete_run)
-@click.option("--criterion", help="By default, the one behind the worst rule, or else the one that fails most.")
+@click.option(
+    "--criterion", metavar="NAME", help="By default, the one behind the worst rule, or else the one that fails most."
+)
 @click.option("--better", type=click.Choice(["higher", "lower"]), help="Which way a score is better, if no rule says.")
 @click.option(
     "--intervention",

@@ -19,7 +19,9 @@ from workbench.cli.output import print_json
 @click.option("--criterion", default="", metavar="NAME", help="Take the outcome from this criterion alone.")
 @click.option("--search", default="", metavar="TEXT", help="List the cases that hold this text.")
 @click.option("--case", "case_id", metavar="ID", help="Show one case in full.")
-@click.option("--limit", type=click.IntRange(1), default=50, show_default=True, help="How many cases to list.")
+@click.option(
+    "--limit", metavar="N", type=click.IntRange(1), default=50, show_default=True, help="How many cases to list."
+)
 @config_option
 @json_option
 def command(

@@ -18,8 +18,10 @@ def command() -> None:
 
 @command.command("export")
 @click.argument("run_name", metavar="RUN", shell_complete=complete_run)
-@click.option("--criterion", help="The judged criterion. Needed only if the run has several.")
-@click.option("--sample", type=click.IntRange(min=1), default=50, show_default=True, help="How many cases.")
+@click.option("--criterion", metavar="NAME", help="The judged criterion. Needed only if the run has several.")
+@click.option(
+    "--sample", metavar="N", type=click.IntRange(min=1), default=50, show_default=True, help="How many cases."
+)
 @click.option(
     "--out",
     "--output",
@@ -50,7 +52,11 @@ def export(run_name: str, criterion: str | None, sample: int, out: Path, config:
 
 @command.command("import")
 @click.argument("file", type=click.Path(dir_okay=False, path_type=Path))
-@click.option("--by", help="Who labelled the rows whose labelled_by is empty. By default, your Git or account name.")
+@click.option(
+    "--by",
+    metavar="NAME",
+    help="Who labelled the rows whose labelled_by is empty. By default, your Git or account name.",
+)
 @config_option
 @json_option
 def import_(file: Path, by: str | None, config: Path | None, as_json: bool) -> None:

@@ -42,6 +42,7 @@ SECTIONS = {
 COMMANDS = [name for section in SECTIONS.values() for name in section]
 # These call a system or a server, which only the user may ask for twice.
 _NEVER_REPEATED = ("run", "select", "push")
+_NAMING_A_RUN = ("RUN", "[RUN]", "ID", "CANDIDATE")
 
 
 class _Commands(click.Group):
@@ -52,6 +53,8 @@ class _Commands(click.Group):
         if cmd_name not in COMMANDS:
             return None
         command: click.Command = import_module(f"workbench.cli.{cmd_name}").command
+        if any(each.metavar in _NAMING_A_RUN for each in command.params if isinstance(each, click.Argument)):
+            command.epilog = "Name a run by its id, a unique start or end of it, `latest` or `latest~N`."
         return command
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:

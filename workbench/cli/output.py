@@ -17,7 +17,8 @@ if TYPE_CHECKING:
 
 _CONTROLS = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 _UNLIMITED_WIDTH = 10_000
-_NARROWEST_COLUMN = 11
+_SHORT_CELL = 10
+_LONGEST_WORD = 24
 
 
 class Styled(str):
@@ -66,10 +67,23 @@ def print_table(headers: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
     terminal = console()
     if not terminal.is_terminal:
         click.echo("\n".join(_aligned(row, widths, right) for row in grid))
-    elif sum(min(width, _NARROWEST_COLUMN) + 2 for width in widths) - 2 <= terminal.width:
-        terminal.print(_wrapping_table(grid, right))
-    else:
+        return
+    narrowest = [_narrowest(column) for column in zip(*grid, strict=True)]
+    spare = terminal.width - sum(narrowest) - 2 * (len(widths) - 1)
+    if spare < 0:
         _print_stacked(grid)
+        return
+    wanted = max(sum(widths) - sum(narrowest), spare, 1)
+    fitted = [least + (width - least) * spare // wanted for least, width in zip(narrowest, widths, strict=True)]
+    terminal.print(_wrapping_table(grid, fitted, right))
+
+
+def _narrowest(column: Sequence[str]) -> int:
+    """The least width that keeps short cells on one line, and names and numbers whole."""
+    from rich.cells import cell_len
+
+    word = max((cell_len(word) for cell in column for word in cell.split()), default=0)
+    return max(min(word, _LONGEST_WORD), min(max(map(cell_len, column)), _SHORT_CELL))
 
 
 def _aligned(row: Sequence[str], widths: Sequence[int], right: Sequence[bool]) -> str:
@@ -83,13 +97,13 @@ def _aligned(row: Sequence[str], widths: Sequence[int], right: Sequence[bool]) -
     return "  ".join(cells).rstrip()
 
 
-def _wrapping_table(grid: list[list[Styled]], right: Sequence[bool]) -> "Table":
+def _wrapping_table(grid: list[list[Styled]], widths: Sequence[int], right: Sequence[bool]) -> "Table":
     from rich.table import Table
     from rich.text import Text
 
     table = Table(box=None, pad_edge=False, header_style="dim")
-    for title, to_right in zip(grid[0], right, strict=True):
-        table.add_column(Text(title), justify="right" if to_right else "left", overflow="fold")
+    for title, width, to_right in zip(grid[0], widths, right, strict=True):
+        table.add_column(Text(title), width=width, justify="right" if to_right else "left", overflow="fold")
     for row in grid[1:]:
         table.add_row(*(Text(cell, style=cell.style) for cell in row))
     return table

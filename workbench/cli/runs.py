@@ -9,7 +9,7 @@ from workbench.cli.output import print_json, print_table, say
 
 
 @click.command("runs")
-@click.option("--limit", type=click.IntRange(1), default=50, show_default=True, help="How many to list.")
+@click.option("--limit", metavar="N", type=click.IntRange(1), default=50, show_default=True, help="How many to list.")
 @config_option
 @json_option
 def command(limit: int, config: Path | None, as_json: bool) -> None:

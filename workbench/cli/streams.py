@@ -2,7 +2,9 @@
 
 import errno
 import io
+import os
 import sys
+from pathlib import Path
 from typing import Any, TextIO
 
 
@@ -27,8 +29,10 @@ def prepare_streams() -> None:
     sys.stdout, sys.stderr = _prepared(sys.stdout), _prepared(sys.stderr)
 
 
-def _prepared(stream: TextIO) -> TextIO:
+def _prepared(stream: TextIO | None) -> TextIO:
     """A terminal keeps its own encoding. Files and pipes get UTF-8 in any locale."""
+    if stream is None:
+        return Path(os.devnull).open("w", encoding="utf-8", errors="replace")
     if not isinstance(stream, io.TextIOWrapper):
         return stream
     if stream.isatty():
