@@ -253,6 +253,23 @@ def test_an_edit_to_what_the_system_first_made_runs_it_again(tmp_path, app):
     assert project.outputs() == ["edited"]
 
 
+@pytest.mark.parametrize("order", ["note(); said = recall()", "said = recall(); note()"])
+def test_a_file_that_the_system_adds_to_and_reads_back_is_no_mere_log(tmp_path, order):
+    app = f"""
+        def note():
+            with open("memory.txt", "a") as file: file.write(".")
+        def recall():
+            with open("memory.txt") as file: return file.read().strip(".")
+        def answer(n):
+            {order}
+            return said
+    """
+    project = Project(tmp_path, app, size=1)
+    for text in ("old", "new"):
+        project.write("memory.txt", text)
+        assert (project.outputs(), project.calls()) == ([text], 0)
+
+
 def test_another_release_of_a_package_that_it_imports_runs_it_again(tmp_path, monkeypatch):
     project = Project(tmp_path, "def answer(n):\n  if n < 0: import desk_client", size=1)
     monkeypatch.syspath_prepend(project.write("site-packages/desk_client/__init__.py", "").parents[1])

@@ -49,7 +49,9 @@ class Footprint:
         self._taken = 0
         self._seen: dict[tuple[Kind, str], object] = {}
         self._written: dict[str, bool] = {}
-        """By name: whether it is the code's own log or scratch file, as against state that it reads back."""
+        """By name: whether the code wrote it before it ever looked at it."""
+        self._appended: set[str] = set()
+        self._opened: set[str] = set()
         self._made: tuple[str, ...] = ()
         self._imported: set[str] = set()
         self._entry: str | None = None
@@ -68,7 +70,10 @@ class Footprint:
         except (OSError, ValueError):
             version = None
         name = self._name(path)
-        if self._seen.get((kind, name), ...) == version or (kind == "file" and name in self._written):
+        written = (
+            kind == "file" and name in self._written and (name not in self._appended or (kind, name) in self._seen)
+        )
+        if written or self._seen.get((kind, name), ...) == version:
             return
         # Libraries test whether a key is the name of a file, and names are stored.
         if any(each in path for each in self._credentials):
@@ -76,15 +81,21 @@ class Footprint:
         if not (f"{name}/".startswith(self._made) and self.world.state(kind, name)):
             self._note(kind, name, version)
 
-    def note_written(self, path: str, *, appending: bool) -> None:
+    def note_opened(self, path: str) -> None:
+        self._opened.add(self._name(path))
+        self.note_path("file", path)
+
+    def note_written(self, path: str, *, appending: bool = False) -> None:
         name = self._name(path)
         with self._lock:
-            self._written[name] = appending or self._written.get(name, ("file", name) not in self._seen)
+            self._written.setdefault(name, ("file", name) not in self._seen)
+            if appending:
+                self._appended.add(name)
 
     def note_made(self, path: str) -> None:
         """A folder is being made. If it is new, whatever appears in it is the code's own."""
         if not os.path.lexists(path):
-            self.note_written(path, appending=False)
+            self.note_written(path)
             self._made = (*self._made[-_FOLDERS_KEPT:], f"{self._name(path)}/")
 
     def note_entry(self, path: str) -> None:
@@ -116,7 +127,7 @@ class Footprint:
     def amendments(self, *, final: bool) -> dict[str, str | None]:
         """Files that the code both read and wrote: None to disregard one, or its state when the run ended."""
         with self._lock:
-            written = {name: own for name, own in self._written.items() if ("file", name) in self._seen}
+            written = {name: self._is_own(name) for name in self._written if ("file", name) in self._seen}
         if final:
             return {name: None if own else self.world.state("file", name) for name, own in written.items()}
         return {name: None for name, own in written.items() if own or self._seen["file", name] is None}
@@ -136,6 +147,10 @@ class Footprint:
             mark for mark in (*self.marks(), *reused) if mark[2] not in (None, NOT_A_FILE) and mark[0] != "package"
         }
         return digest("code", [identity, self.live_state, sorted(present)])
+
+    def _is_own(self, name: str) -> bool:
+        """Whether a file that the code wrote is its log or scratch file, as against state that it reads back."""
+        return name not in self._opened if name in self._appended else self._written[name]
 
     def _note(self, kind: Kind, name: str, version: object) -> None:
         with self._lock:

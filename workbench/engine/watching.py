@@ -81,17 +81,11 @@ def _read(target: object) -> None:
     _tell(target, lambda footprint, path: footprint.note_path("file", path))
 
 
-def _written(target: object, *, appending: bool = False) -> None:
-    _tell(target, lambda footprint, path: footprint.note_written(path, appending=appending))
-
-
 def _opened(target: object, mode: object, flags: int) -> None:
-    if flags & _WRITES_ONLY:
-        _written(target, appending=bool(flags & os.O_APPEND))
-        return
-    _read(target)
-    if flags & os.O_APPEND:
-        _written(target)
+    if not flags & _WRITES_ONLY:
+        _tell(target, Footprint.note_opened)
+    if flags & (_WRITES_ONLY | os.O_APPEND):
+        _tell(target, lambda footprint, path: footprint.note_written(path, appending=bool(flags & os.O_APPEND)))
 
 
 def _listed(target: object) -> None:
@@ -125,7 +119,7 @@ _EVENTS: dict[str, Callable[..., None]] = {
     "os.listdir": _listed,
     "os.scandir": _listed,
     "os.mkdir": lambda path, *_: _tell(path, Footprint.note_made),
-    "os.rename": lambda source, destination, *_: _written(destination),
+    "os.rename": lambda source, destination, *_: _tell(destination, Footprint.note_written),
     "sqlite3.connect": _connected,
     "subprocess.Popen": _spawned,
 }
