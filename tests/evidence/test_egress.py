@@ -10,18 +10,21 @@ from msgspec.structs import asdict
 
 from tests.support.browser import client_for
 from tests.support.commands import oloproof_json
+from tests.support.runs import store_run
 from tests.support.sharing import CANARIES, POLICY, canary_run, outgoing, served
 from workbench.actions.exporting import export
 from workbench.actions.importing import import_files
 from workbench.actions.reporting import report_of
+from workbench.actions.selecting import candidate_names
 from workbench.analysis.evidence.allow_list import Disclosure, allowed, allowed_cases
 from workbench.analysis.evidence.packing import unpacked
 from workbench.project.config import Egress
 from workbench.records.cases import Case, Measurement, Observation
+from workbench.records.digests import digest
 from workbench.records.gates import Decision
 from workbench.records.jsontext import to_json
 from workbench.records.policy import Policy, Rule
-from workbench.records.runs import Run
+from workbench.records.runs import Run, System
 from workbench.store.exports import read_folder
 from workbench.store.gates import newest_gate
 from workbench.store.paths import Paths
@@ -147,3 +150,10 @@ def test_an_imported_runs_id_cannot_be_derived_from_its_file(store, tmp_path):
     with Store(Paths(tmp_path / "guesser")) as guesser:
         first, again, guessed = (import_files(each, [results])[0].run_id for each in (store, store, guesser))
     assert first == again != guessed
+
+
+def test_a_version_that_is_a_digest_leaves_neither_plain_nor_in_a_candidates_name(store):
+    versions = [digest("prompt", text) for text in ("Be brief.", "Be kind.")]
+    runs = [store_run(store, {"correct": [True]}, system=System("agent", each)) for each in versions]
+    leaving = "".join(text_of(outgoing(store, run)) for run in runs) + "".join(candidate_names(runs))
+    assert [each for each in versions if each[7:19] in leaving] == []

@@ -17,6 +17,7 @@ from tests.support.sharing import edited, outgoing, resealed, save_edited
 from workbench.actions.exporting import export
 from workbench.actions.gating import gate_run
 from workbench.actions.opening import open_project
+from workbench.actions.selecting import select_runs
 from workbench.actions.verifying import verify
 from workbench.analysis.evidence import headers
 from workbench.analysis.evidence.files import bundle_in, manifest_in
@@ -26,6 +27,7 @@ from workbench.records.errors import UsageError
 from workbench.records.gates import JudgeStanding
 from workbench.records.metrics import Interval, Metric, MetricSpec
 from workbench.records.policy import Policy
+from workbench.records.selection import Objective
 from workbench.store.exports import read_folder, write_folder
 from workbench.store.gates import add_gate, newest_gate
 from workbench.store.paths import Paths
@@ -217,6 +219,16 @@ def test_a_run_that_another_version_worded_is_shared_in_our_words(store):
     files = outgoing(store, run)
     assert passes(files)
     assert not any(b"Of old" in text for text in files.values())
+
+
+def test_a_selection_is_shared_only_if_its_runs_had_ended(store, tmp_path):
+    policy, objective = Policy((floor("correct", 0.5),)), Objective("correct", "maximize")
+    done = decided_run(store, {"correct": VERDICTS}, *policy.rules)
+    going = store_run(store, {"correct": VERDICTS}, status="RUNNING", completeness="PARTIAL")
+    with pytest.raises(UsageError, match="had not ended"):
+        outgoing(store, select_runs(store, {"done": done, "going": going}, policy, objective))
+    killed = replace(going, silent_since=going.created_at)
+    assert passes(outgoing(store, select_runs(store, {"done": done, "killed": killed}, policy, objective)))
 
 
 RUNS = {

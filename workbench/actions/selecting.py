@@ -9,10 +9,10 @@ from workbench.analysis.selection.checks import check_policy, check_runs, is_com
 from workbench.analysis.selection.choice import select
 from workbench.analysis.specs import all_specs, possible_specs, recomputable
 from workbench.project.policy import check_rules
-from workbench.records.digests import short_run_id
+from workbench.records.digests import is_digest, short_run_id
 from workbench.records.metrics import MetricSpec
 from workbench.records.policy import Policy
-from workbench.records.runs import Run
+from workbench.records.runs import Run, ended_if_silent
 from workbench.records.selection import MAX_NAME_LENGTH, Objective, Selection
 from workbench.store.gates import newest_gate
 from workbench.store.runs import read_values
@@ -36,7 +36,9 @@ def select_runs(store: Store, runs: Mapping[str, Run], policy: Policy, objective
     """Among runs given by candidate name. Nothing is run, and nothing is stored."""
     check_candidates(runs, policy, objective)
     judges = {name: standings(store, run, policy) for name, run in runs.items() if is_complete(run)}
-    return select({name: read_values(store, run) for name, run in runs.items()}, policy, objective, judges)
+    return select(
+        {name: read_values(store, ended_if_silent(run)) for name, run in runs.items()}, policy, objective, judges
+    )
 
 
 def policy_for_runs(store: Store, runs: Sequence[Run]) -> tuple[Policy | None, bool]:
@@ -51,7 +53,9 @@ def policy_for_runs(store: Store, runs: Sequence[Run]) -> tuple[Policy | None, b
 def candidate_names(runs: Sequence[Run]) -> dict[str, Run]:
     """Each run under its system's name, with as much of its version and id as it takes to tell them apart."""
     names = [run.system.name.strip()[: MAX_NAME_LENGTH // 2] or "system" for run in runs]
-    versions = [(run.system.version or "")[: MAX_NAME_LENGTH // 2 - _ROOM_FOR_ID] for run in runs]
+    # Names leave the project, and a plain digest may not.
+    versions = ["" if is_digest(run.system.version) else run.system.version or "" for run in runs]
+    versions = [each[: MAX_NAME_LENGTH // 2 - _ROOM_FOR_ID] for each in versions]
     for details in (versions, [short_run_id(run.run_id) for run in runs]):
         uses = Counter(names)
         pairs = zip(names, details, strict=True)

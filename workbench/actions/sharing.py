@@ -15,7 +15,7 @@ from workbench.analysis.evidence.restoring import cases_of
 from workbench.project.config import Egress
 from workbench.records.bundles import Bundle, RunHeader, SharedRun
 from workbench.records.errors import NotFoundError, StoreError, UsageError
-from workbench.records.runs import Run
+from workbench.records.runs import Run, ended_if_silent
 from workbench.records.selection import ID_PREFIX, Selection
 from workbench.store.bundles import DamagedSelectionError, find_selection
 from workbench.store.cases import all_cases, all_observations
@@ -71,15 +71,21 @@ def bundle_of(store: Store, subject: Run | Selection, disclosure: Disclosure) ->
             f"{subject.id} holds something that `oloproof select` does not write: it was edited, or another version "
             "saved it. Save it again with `oloproof select FILE --save`."
         )
-    return Bundle(_shared_runs(store, runs_of(store, subject).values(), disclosure), selection)
+    runs = runs_of(store, subject)
+    for each in subject.candidates:
+        went_on = each.name in runs and ended_if_silent(runs[each.name]).status != each.status
+        if each.status == "RUNNING" or (each.status == "INTERRUPTED" and went_on):
+            raise UsageError(
+                f'The run of "{each.name}" had not ended when {subject.id} was made, so nobody could make it again. '
+                "Select again once it has."
+            )
+    return Bundle(_shared_runs(store, runs.values(), disclosure), selection)
 
 
 def header_of(store: Store, run: Run, disclosure: Disclosure) -> RunHeader:
-    run = find_run(store, run.run_id)
+    run = ended_if_silent(find_run(store, run.run_id))
     if run.status == "RUNNING":
-        if not run.silent_since:
-            raise UsageError(f"{run.run_id} is still running. Share it when it has ended.")
-        run = replace(run, status="INTERRUPTED")
+        raise UsageError(f"{run.run_id} is still running. Share it when it has ended.")
     gate = newest_gate(store, run.run_id)
     if gate and gate.origin == "published" and gate.policy:
         gate = replace(gate, judges=standings(store, run, gate.policy))

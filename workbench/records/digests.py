@@ -20,6 +20,10 @@ def digest(domain: str, value: object) -> str:
     return "sha256:" + hashlib.sha256(f"{domain}\0{canonical_json(value)}".encode()).hexdigest()
 
 
+def is_digest(text: str | None) -> bool:
+    return text is not None and text.startswith("sha256:")
+
+
 def short_digest(full: str) -> str:
     return full.rpartition(":")[2][:12]
 

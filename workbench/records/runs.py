@@ -4,6 +4,7 @@ from datetime import datetime
 from typing import Literal, TypeAlias
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from workbench.records.cases import Suite
 from workbench.records.jsontext import Json
@@ -86,3 +87,8 @@ class Run(Struct, frozen=True, kw_only=True):
 
     def spec(self, metric: str) -> MetricSpec | None:
         return next((each for each in self.specs if each.id == metric), None)
+
+
+def ended_if_silent(run: Run) -> Run:
+    """The published engine leaves a killed run RUNNING for good. What is saved or shared calls it interrupted."""
+    return replace(run, status="INTERRUPTED") if run.status == "RUNNING" and run.silent_since else run

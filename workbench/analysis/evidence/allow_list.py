@@ -10,6 +10,7 @@ from msgspec import Struct
 
 from workbench.records.bundles import SharedArtifact, SharedCase, SharedFault, SharedMeasurement, SharedObservation
 from workbench.records.cases import Case, Measurement, Observation, Suite
+from workbench.records.digests import is_digest
 from workbench.records.gates import Decision, Gate, JudgeStanding, Plan
 from workbench.records.metrics import GLOBAL, Interval, Metric, MetricSpec
 from workbench.records.policy import Family, Policy, Rule
@@ -71,6 +72,11 @@ def _keyed(value: str | None, disclosure: Disclosure) -> str | None:
     return disclosure.keyed(value)
 
 
+def _version(value: str | None, disclosure: Disclosure) -> str | None:
+    """The published engine gives imported scores a digest for a version."""
+    return disclosure.keyed(value) if is_digest(value) else value
+
+
 def _scope(value: str, disclosure: Disclosure) -> str:
     return disclosure.scope(value)
 
@@ -85,7 +91,7 @@ _FIELDS: dict[type, dict[str, _Release]] = {
         "run_id origin created_at finished_at system suite evaluators specs status completeness repeats "
         "min_slice_support metrics cache provenance stored_cases"
     ),
-    System: {"digest": _keyed, "config": _with("system_config")} | _always("name version"),
+    System: {"digest": _keyed, "version": _version, "config": _with("system_config")} | _always("name"),
     Suite: {"name": _with("raw_inputs", "(name withheld)"), "digest": _keyed, "layout": _keyed}
     | _always("size clustered time_ordered"),
     Evaluator: {"digest": _keyed, "model": _with("system_config"), "config": _with("system_config")}
