@@ -67,6 +67,13 @@ def test_a_new_served_model_is_void_until_its_own_verdicts_meet_the_bars(store):
     assert holds(store, moved) == ()
 
 
+def test_a_change_is_named_when_the_labels_were_given_on_a_predecessors_run(store):
+    put_labels(store, judged_run(store, [True] * 30, model="lenient"), TRUTH)
+    assert holds(store, judged_run(store, TRUTH)) == ()
+    moved = judged_run(store, TRUTH, served="judge-model-2", outputs=OTHER_ANSWERS)
+    assert holds(store, moved) == ("evaluator_recalibration_required",)
+
+
 def test_another_model_is_judged_on_its_own_verdicts(store):
     validated_run(store)
     assert holds(store, judged_run(store, [True] * 30, model="lenient")) == ("evaluator_below_policy_bar",)

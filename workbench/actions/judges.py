@@ -15,6 +15,7 @@ from workbench.store.runs import read_values
 from workbench.store.store import Store
 
 _WORST_FIRST = (State.FAIL, State.INSUFFICIENT_EVIDENCE, State.PASS)
+_RECENT_RUNS = 5
 
 
 def standings(store: Store, run: Run, policy: Policy) -> tuple[JudgeStanding, ...]:
@@ -75,7 +76,10 @@ def _change_since_validation(
 ) -> Change | None:
     """What sets this judge apart from one that was validated on an earlier run, if there is one."""
     tried = {(evaluator.digest, served_model)}
-    for run_id in dict.fromkeys(each.run_id for each in reversed(labels.of_criterion(evaluator.criterion))):
+    labelled = [each.run_id for each in reversed(labels.of_criterion(evaluator.criterion))]
+    # A judge can be validated by labels that were given on a run of its predecessor.
+    recent = [run_id for run_id, each in labels.runs.items() if each.created_at < run.created_at][:_RECENT_RUNS]
+    for run_id in dict.fromkeys(labelled and [*labelled, *recent]):
         earlier = labels.runs[run_id]
         then = earlier.evaluator(evaluator.criterion)
         if then is None or earlier.created_at >= run.created_at or evaluator.value_type != "binary":
