@@ -116,18 +116,7 @@ def _moved(rule: Rule, threshold: float | None) -> Rule:
 
 def _policy_behind(gate: Gate) -> Policy:
     """Of a published gate whose policy was not kept: the rules, as far as its decisions record them."""
-    rules = tuple(
-        Rule(
-            each.rule_id,
-            each.metric,
-            each.kind,
-            each.direction,
-            each.threshold,
-            each.max_failures,
-            requires_manual_review="policy_requires_review" in each.reasons,
-        )
-        for each in gate.decisions
-    )
+    rules = tuple(each.recalled_rule for each in gate.decisions)
     if any(rule.threshold is None and rule.max_failures is None for rule in rules):
         raise UsageError("This gate's thresholds were not stored. Decide the run again with `oloproof gate`.")
     levels = [each.confidence_level for each in gate.decisions if each.confidence_level]

@@ -162,17 +162,19 @@ def _selected_again(store: Store, selection: Selection, held: dict[str, Run], ne
 def _check_policy(selection: Selection, gates: dict[str, Gate]) -> None:
     """Without this, rules could be chosen after the results were seen, and leave no trace on the runs."""
     evaluated = [(each, gates.get(each.run_id)) for each in selection.candidates if each.evaluated]
-    if astray := [each.run_id for each, gate in evaluated if gate is None or gate.policy != selection.policy]:
-        commands = "".join(f"\n  oloproof gate {run_id} --selection {selection.id}" for run_id in astray)
-        raise UsageError(
-            f"These runs were not decided under the selection's policy. Decide them under it, and push again:{commands}"
-        )
-    if astray := [each.run_id for each, gate in evaluated if gate and gate.judges != each.judges]:
-        commands = "".join(f"\n  oloproof gate {run_id} --selection {selection.id}" for run_id in astray)
-        raise UsageError(
-            "These runs were decided when their judges had another standing than the selection says. Decide them "
-            f"again, and save the selection again if labels were given after it:{commands}"
-        )
+    faults = {
+        "These runs were not decided under the selection's policy. Decide them under it, and push again:": [
+            each.run_id for each, gate in evaluated if gate is None or gate.policy != selection.policy
+        ],
+        "These runs were decided when their judges had another standing than the selection says. Decide them again, "
+        "and save the selection again if labels were given after it:": [
+            each.run_id for each, gate in evaluated if gate and gate.judges != each.judges
+        ],
+    }
+    for fault, run_ids in faults.items():
+        if run_ids:
+            commands = [f"oloproof gate {run_id} --selection {selection.id}" for run_id in run_ids]
+            raise UsageError("\n  ".join([fault, *commands]))
 
 
 def _add(store: Store, arrival: _Arrival) -> None:

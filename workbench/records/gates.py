@@ -6,7 +6,7 @@ from typing import ClassVar, Literal, TypeAlias
 from msgspec import Struct
 
 from workbench.records.metrics import Direction, Metric
-from workbench.records.policy import Policy, RuleKind, State
+from workbench.records.policy import Policy, Rule, RuleKind, State
 
 Action: TypeAlias = Literal["ALLOW", "WARN", "BLOCK"]
 
@@ -37,6 +37,13 @@ class Decision(Metric, frozen=True, kw_only=True):
     plan: Plan | None = None
     remedy: str | None = None
     """A sentence that says what to change, when more cases would not help."""
+
+    @property
+    def recalled_rule(self) -> Rule:
+        """As far as a decision records it. A published gate may come without its policy."""
+        review = "policy_requires_review" in self.reasons
+        terms = (self.rule_id, self.metric, self.kind, self.direction, self.threshold, self.max_failures)
+        return Rule(*terms, requires_manual_review=review)
 
 
 class JudgeStanding(Struct, frozen=True):

@@ -33,10 +33,6 @@ def cases_path(run_id: str) -> str:
     return f"runs/{run_id}/measurements.jsonl"
 
 
-def is_header(path: str) -> bool:
-    return _HEADER.fullmatch(path) is not None
-
-
 def files_of(bundle: Bundle, includes: frozenset[str]) -> Files:
     files = {SELECTION: _readable(bundle.selection)} if bundle.selection else {}
     for each in bundle.runs:

@@ -48,19 +48,9 @@ class Subject:
 
     @property
     def rule(self) -> Rule | None:
-        """A published gate may come without its policy, and then the decision says what the rule was."""
         if (made := self.decision) is None:
             return None
-        recalled = Rule(
-            made.rule_id,
-            made.metric,
-            made.kind,
-            made.direction,
-            made.threshold,
-            made.max_failures,
-            requires_manual_review="policy_requires_review" in made.reasons,
-        )
-        return next((each for each in self.policy.rules if each.id == made.rule_id), recalled)
+        return next((each for each in self.policy.rules if each.id == made.rule_id), made.recalled_rule)
 
     @property
     def judge_holds(self) -> tuple[str, ...]:
