@@ -72,3 +72,25 @@ def test_a_diff_loses_no_character_and_what_it_leaves_unmarked_is_shared(before,
 def test_a_diff_marks_the_word_that_changed():
     left, right = diff("refund in 30 days", "refund in 14 days")
     assert [[each.text for each in side if each.changed] for side in (left, right)] == [["30"], ["14"]]
+
+
+@pytest.mark.parametrize(
+    ("value", "unit", "text"),
+    [
+        (1.7e308, "usd", "$1.7e+308"),
+        (-2.5e29, "score", "−2.5e+29"),
+        (3.21e-10, "score", "0.000000000321"),
+        (5e-324, "ms", "4.94e-324 ms"),
+        (float("inf"), "usd", "–"),
+        (float("nan"), "rate", "–"),
+    ],
+)
+def test_extreme_numbers_stay_short_and_never_read_as_zero(value, unit, text):
+    assert figure(value, unit) == text
+
+
+def test_a_tiny_threshold_and_a_huge_bound_keep_their_side():
+    assert exact_figure(1e-300, "rate") == "1e-298%"
+    assert (
+        interval_text(Metric(metric="m", unit="score", interval=Interval(1.239e20, 1.241e20))) == "1.23e+20 to 1.25e+20"
+    )

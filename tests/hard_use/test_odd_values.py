@@ -109,7 +109,8 @@ def test_candidates_may_have_any_name(project, client, tmp_path):
     objective = {"metric": client.get("/api/runs/latest").json["metrics"][0]["metric"], "direction": "maximize"}
     file = tmp_path / "select.yaml"
     file.write_text(json.dumps({"select": {"candidates": candidates, "objective": objective}}), encoding="utf-8")
-    done = invoke("select", file, "--save")
+    (tmp_path / "rules.yaml").write_text(odd.policy(objective["metric"], comparing=False), encoding="utf-8")
+    done = invoke("select", file, "--save", "--policy", tmp_path / "rules.yaml")
     assert done.exit_code in (0, 1, 3) and faults_in_text(done.output) == [], done.output
     saved = client.get("/api/candidates").json["selections"][0]["id"]
     for page in ("", f"/{saved}", f"/{saved}?cases=nobody", f"/{saved}/evidence.html", f"/{saved}/select.yaml"):
@@ -145,3 +146,4 @@ def test_a_browser_draws_it_all_within_half_a_laptops_width(project, page):
             page.wait_for_function("() => !document.querySelector('.chart') || document.querySelector('[data-drawn]')")
             overflow = page.evaluate("() => document.documentElement.scrollWidth - innerWidth")
             assert (address, page.locator("x-odd").count(), max(overflow, 0)) == (address, 0, 0)
+            assert faults_in_text("".join(page.locator(".chart svg text").all_text_contents())) == []

@@ -107,3 +107,13 @@ def test_neither_repeats_nor_cases_are_paired_by_position(store, tmp_path):
     shuffled, same = (client.get(f"/api/compare?candidate={run}&baseline={baseline}").json for run in (candidate, twin))
     assert shuffled["differences"] == same["differences"] and same["differences"][0]["estimate"] == 0
     assert 'class="row-link"' not in client.get(f"/compare?candidate={candidate}&baseline={baseline}").text
+
+
+def test_long_texts_that_share_little_are_not_marked_word_by_word(store, tmp_path):
+    expected = "The parcel left the depot on Monday and should reach you within three working days. " * 2
+    outputs = [expected.replace("Monday", "Friday"), "I am sorry, but I could not find the order that you ask about."]
+    concluded(store, {"right": [False] * 2}, cases=[Case(each, "Where?", expected) for each in "ab"], outputs=outputs)
+    client = client_for(tmp_path)
+    marks = [re.findall("<ins>(.*?)</ins>", client.get(f"/runs/latest/cases?case={each}").text) for each in "ab"]
+    assert marks == [["Friday", "Friday"], []]
+    assert client.get("/api/runs/latest/cases").json["cases"][0]["why"] == "right is false"

@@ -130,9 +130,10 @@ def _script(shift):
     ]
 
 
-def policy(metric):
+def policy(metric, *, comparing=True):
     rules = [{"id": NAME, "metric": metric, "min": 0.1}, {"id": "tiny", "metric": metric, "min": 1e-300}]
-    rules.append({"id": f"no worse {NAME}", "metric": metric, "kind": "non_inferiority", "margin": 0.01})
+    if comparing:
+        rules.append({"id": f"no worse {NAME}", "metric": metric, "kind": "non_inferiority", "margin": 0.01})
     return json.dumps({"rules": rules}, ensure_ascii=False).replace("\u202e", "\\u202e")
 
 

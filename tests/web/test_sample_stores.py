@@ -44,9 +44,10 @@ def test_documents_hold_the_stored_numbers_and_every_link_works(sample, shared, 
         for run in json.loads((shared / "stores" / f"{name}.expected.json").read_text("utf-8"))["runs"]
         if not run["parent_run_id"]
     ]
-    assert [run["run_id"] for run in client.get("/api/runs").json["runs"]] == [
-        run["run_id"] for run in reversed(expected)
-    ]
+    listed = [run["run_id"] for run in client.get("/api/runs").json["runs"]]
+    assert sorted(listed) == sorted(run["run_id"] for run in expected)
+    # An id starts with its millisecond, and two runs may share one.
+    assert [each[:14] for each in listed] == [run["run_id"][:14] for run in reversed(expected)]
     for run in expected:
         shown = client.get(f"/api/runs/{run['run_id']}").json
         assert (shown["status"], shown["stored_cases"]) == (run["status"], run["stored_cases"])
@@ -96,3 +97,8 @@ def test_a_browser_meets_no_error_on_any_store(sample, tmp_path, page):
             for link in _STEPS:
                 page.locator(link).first.evaluate(_FOLLOW)
             assert (name, page.inner_text(".project"), page.is_visible("#panel"), page.faults) == (name, name, True, [])
+
+
+def test_a_classifiers_run_shows_its_confusion_and_names_its_slices_in_words(sample):
+    shown = text_of(client_for(sample("churn-model")).get("/runs/latest").text)
+    assert "Positive5212 Negative11125" in shown and "confidence is under 0.5" in shown

@@ -99,16 +99,22 @@ def _faults(observation: Observation, events: frozenset[str], criterion: str) ->
     if observation.status != "OK":
         return _error_text(observation) or observation.status.capitalize()
     bad = [
-        (name if each.status == "OK" else f"{name} not measured", each.rationale)
+        (name if each.status == "OK" else f"{name} not measured", each)
         for name, each in _measurements(observation, criterion)
         if each.status == "ERROR" or each.value is (name in events)
     ]
-    return f"{bad[0][0]}: {bad[0][1]}" if len(bad) == 1 and bad[0][1] else " · ".join(name for name, _ in bad)
+    if len(bad) != 1:
+        return " · ".join(name for name, _ in bad)
+    name, only = bad[0]
+    if only.rationale:
+        return f"{name}: {only.rationale}"
+    # A bare name, such as "resolved", would read as the opposite of what happened.
+    return f"{name} is {to_json(only.value)}" if only.status == "OK" else name
 
 
 def _remarks(observation: Observation, criterion: str) -> str:
     measured = _measurements(observation, criterion)
-    scores = [f"{name} {figure(each.value, 'score')}" for name, each in measured if type(each.value) in (int, float)]
+    scores = [f"{name} {figure(each.value, 'count')}" for name, each in measured if type(each.value) in (int, float)]
     return " · ".join(scores + [f"{name} does not apply" for name, each in measured if each.status == "NOT_APPLICABLE"])
 
 

@@ -16,6 +16,8 @@ from workbench.records.runs import Run
 from workbench.records.values import Mask, Positions, RunValues
 
 SLICE = "slice/"
+# The published engine cuts a classifier's confidence on the other side of the point.
+_PUBLISHED_SIDES = {"lt_": "under", "ge_": "at least"}
 _CUT_SERIES = {"trajectory_length": "agent_steps", "tool_calls": "agent_tool_calls"}
 
 
@@ -92,6 +94,8 @@ def describe(condition: Condition) -> str:
     name = condition.field.removeprefix("metadata.")
     if (cut := _cut_points(condition.field)) and condition.value in (labels := _cut_labels(cut[1])):
         return f"{name.rpartition(':')[0]} is {_cut_words(cut[1])[labels.index(condition.value)]}"
+    if cut and (side := _PUBLISHED_SIDES.get(condition.value.removesuffix(as_label(cut[1][0])))):
+        return f"{name.rpartition(':')[0]} is {side} {as_label(cut[1][0])}"
     least, dots, below = condition.value.partition("..")
     if not dots or not (least or below) or any(end and _number(end) is None for end in (least, below)):
         return f"{name} is {condition.value or 'empty'}"

@@ -2,6 +2,7 @@
 
 import json
 import math
+import re
 from typing import Any, TypeAlias
 
 import msgspec
@@ -10,6 +11,8 @@ Json: TypeAlias = Any
 
 MAX_DEPTH = 100
 PREVIEW_LENGTH = 240
+INVISIBLE = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
+"""Characters that a browser would hide, or that would reorder the text around them."""
 _INDENTED_DEPTH = 30
 
 _encode = msgspec.json.Encoder().encode
@@ -65,6 +68,10 @@ def as_label(value: Json) -> str:
     if isinstance(value, float) and value.is_integer() and abs(value) < 1e15:
         return str(int(value))
     return value if isinstance(value, str) else to_json(value)
+
+
+def spelled_out(text: str) -> str:
+    return INVISIBLE.sub(lambda match: f"[U+{ord(match[0]):04X}]", text)
 
 
 def preview(value: Json, *, named: bool = False) -> str:

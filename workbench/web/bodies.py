@@ -15,6 +15,7 @@ from workbench.web.artifacts import ShownArtifact, show_artifact
 SHOWN_CHARACTERS = 20_000
 _ARTIFACTS_SHOWN = 50
 _BLOCK_CHARACTERS = 50_000
+_SHORT_CHARACTERS = 120
 
 
 @dataclass(frozen=True)
@@ -87,19 +88,30 @@ def _compared(expected: Json, output: Json, bodies: dict[str, Body]) -> dict[str
     if bodies["expected"].cut or bodies["output"].cut:
         return {}
     if isinstance(expected, dict) and isinstance(output, dict):
-        pairs = {key: diff(_member(expected[key]), _member(output[key])) for key in expected.keys() & output.keys()}
+        pairs = {
+            key: _telling_diff(_member(expected[key]), _member(output[key])) for key in expected.keys() & output.keys()
+        }
         marked = (
             _object_pieces(expected, {key: pair[0] for key, pair in pairs.items()}),
             _object_pieces(output, {key: pair[1] for key, pair in pairs.items()}),
         )
     elif isinstance(expected, dict) == isinstance(output, dict):
-        marked = diff(as_text(expected), as_text(output))
+        marked = _telling_diff(as_text(expected), as_text(output))
     else:
         return {}
     return {
         part: Body(part, pieces, bodies[part].length)
         for part, pieces in zip(("expected", "output"), marked, strict=True)
     }
+
+
+def _telling_diff(expected: str, output: str) -> tuple[list[Piece], list[Piece]]:
+    """Long texts that share less than half are left unmarked: the marks would only make them harder to read."""
+    left, right = diff(expected, output)
+    length, changed = len(expected) + len(output), sum(len(each.text) for each in left + right if each.changed)
+    return (
+        ([Piece(expected)], [Piece(output)]) if length > _SHORT_CHARACTERS and changed > length / 2 else (left, right)
+    )
 
 
 def _member(value: Json) -> str:

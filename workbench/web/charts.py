@@ -8,6 +8,7 @@ import html
 from typing import Any, TypeAlias
 
 from workbench.analysis.figures import denominator_text, estimate_text, interval_text, level_text
+from workbench.records.jsontext import spelled_out
 from workbench.records.metrics import Metric, Unit
 from workbench.records.policy import State
 
@@ -30,7 +31,7 @@ _TICKS: dict[Unit, Figure] = {
 def label(text: str, longest: int = 60) -> str:
     """Plotly reads labels as markup, and fills in `%{…}` in them."""
     cut = text if len(text) <= longest else text[: longest - 1] + "…"
-    return html.escape(cut, quote=False).replace("%{", "%&#123;")
+    return html.escape(spelled_out(cut), quote=False).replace("%{", "%&#123;")
 
 
 def axis(unit: Unit | None = None, **settings: Any) -> Figure:

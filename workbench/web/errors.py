@@ -41,5 +41,6 @@ def _refuse(status: int, kind: str, message: str) -> Response:
         return as_json({"type": "error", "kind": kind, "message": message}, status)
     title = _TITLES.get(status, "Something went wrong")
     # A page that reached the store stays live: the run that it lacks may yet arrive.
-    live = g.get("revision", "unread") if "store" in g else None
+    # One that the store failed is stale from the start, so that it asks again even if nothing more is written.
+    live = None if "store" not in g else "unread" if status == 503 else g.get("revision", "unread")
     return Response(render_template("error.html", status=status, title=title, message=message, revision=live), status)

@@ -10,14 +10,11 @@ from markupsafe import Markup, escape
 
 from workbench.analysis import figures, sentences
 from workbench.records.digests import short_digest, short_run_id
-from workbench.records.jsontext import as_label, as_text, preview, to_json
+from workbench.records.jsontext import INVISIBLE, as_label, as_text, preview, spelled_out, to_json
 from workbench.records.metrics import Metric
 from workbench.records.policy import State
 from workbench.web import bars, links
 from workbench.web.rule_plot import rule_plot
-
-# Characters that a browser would hide, or that would reorder the text around them.
-_INVISIBLE = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 
 
 def configure(environment: Environment) -> None:
@@ -25,7 +22,7 @@ def configure(environment: Environment) -> None:
     environment.trim_blocks = environment.lstrip_blocks = True
     environment.filters.update(
         text=shown_exactly,
-        plain=spelled_out,
+        plain=shown_plainly,
         prose=prose,
         when=sentences.time_text,
         n="{:,}".format,
@@ -76,14 +73,12 @@ def shared_notes(metrics: Iterable[Metric]) -> dict[str, int]:
 
 def shown_exactly(text: object) -> Markup:
     """A user's text, escaped, with control characters spelled out."""
-    return Markup(
-        _INVISIBLE.sub(lambda match: f'<span class="control">U+{ord(match[0]):04X}</span>', str(escape(text)))
-    )
+    return Markup(INVISIBLE.sub(lambda match: f'<span class="control">U+{ord(match[0]):04X}</span>', str(escape(text))))
 
 
-def spelled_out(text: object) -> Markup:
+def shown_plainly(text: object) -> Markup:
     """As `shown_exactly`, for where no element may stand: a title or an option."""
-    return Markup(_INVISIBLE.sub(lambda match: f"[U+{ord(match[0]):04X}]", str(escape(text))))
+    return Markup(spelled_out(str(escape(text))))
 
 
 def prose(sentence: str) -> Markup:
