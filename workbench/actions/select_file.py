@@ -8,6 +8,7 @@ import numpy as np
 from msgspec.structs import replace
 
 from workbench.actions.gating import gate_run
+from workbench.actions.judges import standings
 from workbench.actions.selecting import check_candidates, select_runs
 from workbench.analysis.figures import listed
 from workbench.analysis.selection.checks import check_names, check_policy, is_complete
@@ -123,7 +124,7 @@ def _imported(store: Store, entries: Sequence[Entry]) -> dict[str, Run]:
 
 
 def _gate(store: Store, run: Run, policy: Policy) -> None:
-    """A workspace keeps a selection only if its runs were decided under the selection's policy."""
+    """A workspace keeps a selection only if its runs were decided under its policy, with the same judges' standings."""
     gate = newest_gate(store, run.run_id)
-    if is_complete(run) and (gate is None or gate.policy != policy):
+    if is_complete(run) and (gate is None or (gate.policy, gate.judges) != (policy, standings(store, run, policy))):
         gate_run(store, run, policy)
