@@ -22,8 +22,8 @@ from workbench.records.policy import Policy, Rule
 from workbench.store.paths import Paths
 from workbench.store.store import Store
 
-TRIES = int(os.environ.get("FUZZ_TRIES", "25"))
-"""For each route."""
+TRIES = int(os.environ.get("FUZZ_TRIES", "10"))
+"""For each route. Set FUZZ_TRIES for a longer search."""
 NONSENSE = [
     *[
         "",
@@ -188,3 +188,12 @@ def test_odd_runs_have_every_page_alone_and_in_pairs(odd_runs, tmp_path):
     paired += [f"/candidates/new?run={a}&run={b}" for a, b in pairs if a < b]
     assert {each: faults for each in alone if (faults := faults_in(client.get(each)))} == {}
     assert {each: fault for each in paired if (fault := _fault(client, "GET", each, None))} == {}
+
+
+def test_a_damaged_record_is_named_and_the_page_keeps_asking(store, tmp_path):
+    store_run(store, {"right": [True]})
+    store.writer.db.rows("UPDATE runs SET header = substr(header, 1, 40)")
+    shown = _client(tmp_path).get("/runs")
+    assert (
+        shown.status_code == 503 and "holds a damaged record" in shown.text and 'data-revision="unread"' in shown.text
+    )

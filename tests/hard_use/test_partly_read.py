@@ -4,7 +4,7 @@ import pytest
 
 from tests.support.browser import client_for
 from tests.support.checking import faults_in
-from tests.support.published import PublishedStore, scenarios
+from tests.support.published import PublishedStore, now, scenarios
 from workbench.sources.published import copying
 from workbench.sources.published.mirroring import catch_up
 from workbench.store.paths import Paths
@@ -16,7 +16,7 @@ class PausedError(Exception):
     pass
 
 
-@pytest.fixture(params=[0, 1], ids=["no suite yet", "some cases"])
+@pytest.fixture
 def runs(request, tmp_path, monkeypatch):
     """Two judged runs of one suite, the newer first, with the mirror stopped after so many batches."""
     cases, ids = scenarios(SIZE), []
@@ -27,6 +27,10 @@ def runs(request, tmp_path, monkeypatch):
             for index, case in enumerate(cases):
                 published.link(run, case["id"], published.answer({"correct": index % 4 > 0}))
             ids.insert(0, published.finish(run, [published.rate("correct", 45, SIZE)])["id"])
+        label = {"suite_digest": suite, "scenario_id": cases[0]["id"], "criterion": "correct", "passed": True}
+        given = {"labelled_by": "synthetic", "labelled_at": now(), "purpose": "measurement"}
+        answer = published.get("run_cases", f"{ids[1]}:{cases[0]['id']}")["execution_id"]
+        published.put("labels", label | given | {"execution_id": answer, "measurement_sample_run_id": ids[1]})
     batches, copy_cases = iter(range(request.param)), copying.Copier._copy_cases
 
     def pausing(copier, batch):
@@ -41,9 +45,10 @@ def runs(request, tmp_path, monkeypatch):
     return ids
 
 
+@pytest.mark.parametrize("runs", [0, 1], ids=["no suite yet", "some cases"], indirect=True)
 def test_what_is_there_is_shown_and_all_else_waits_for_the_rest(runs, tmp_path):
     client, (new, old) = client_for(tmp_path), runs
-    for address in ("/runs", f"/runs/{new}", f"/runs/{new}/cases", "/judges", "/compare", "/candidates"):
+    for address in ("/runs", f"/runs/{new}", f"/runs/{new}/cases", "/compare", "/candidates"):
         assert (address, faults_in(client.get(address))) == (address, [])
     waiting = [
         f"/api/runs/{new}",
@@ -52,6 +57,7 @@ def test_what_is_there_is_shown_and_all_else_waits_for_the_rest(runs, tmp_path):
         f"/runs/{new}/cases.csv",
         f"/runs/{new}/diagnosis",
         f"/runs/{new}/label",
+        "/judges",
         f"/compare?candidate={new}&baseline={old}",
         f"/candidates/new?run={new}&run={old}",
     ]
@@ -67,3 +73,12 @@ def test_what_is_there_is_shown_and_all_else_waits_for_the_rest(runs, tmp_path):
     assert client.get(f"/api/runs/{new}").json["outcomes"]["failed"] == 15
     assert client.get(f"/api/runs/{new}/cases?q=ticket").json["total"] == SIZE
     assert client.get(f"/api/runs/{new}/diagnosis").json["failures"] == 15
+
+
+@pytest.mark.parametrize("runs", [4], indirect=True)
+def test_a_whole_run_is_not_decided_on_a_part_of_its_judges_labels(runs, tmp_path):
+    client = client_for(tmp_path)
+    assert client.get(f"/api/runs/{runs[0]}").json["stored_cases"] == SIZE
+    assert client.post(f"/runs/{runs[0]}/decide").status_code == 409
+    catch_up(Paths(tmp_path))
+    assert client.post(f"/runs/{runs[0]}/decide").status_code == 303

@@ -71,6 +71,11 @@ def test_tags_and_line_breaks_reach_the_reader(store, tmp_path, page):
     for case, wanted in (("c000000", output), ("c000001", "    Dear <name>,\n    thanks\n")):
         page.set_content(re.sub("<head>.*</head>", "", client.get(f"/runs/latest/cases?case={case}").text, flags=re.S))
         assert wanted in page.inner_text(".pair section:last-child pre")
+    concluded(store, {"right": [True, True]}, outputs=["other", "other"])
+    page.set_content(
+        re.sub("<head>.*</head>", "", client.get("/compare?candidate=latest&baseline=latest~1").text, flags=re.S)
+    )
+    assert page.inner_text(".side pre >> nth=0") == output
 
 
 def test_every_export_keeps_every_script_and_starts_no_formula(store, tmp_path, monkeypatch):

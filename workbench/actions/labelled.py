@@ -15,7 +15,7 @@ from workbench.records.runs import Evaluator, Run
 from workbench.records.validations import Pair
 from workbench.store.attached import read_attached
 from workbench.store.cases import positions_of, read_cases
-from workbench.store.runs import list_runs
+from workbench.store.runs import find_run, list_runs
 from workbench.store.store import Store
 
 
@@ -121,6 +121,8 @@ class Labels:
         new = [case_id for case_id in set(case_ids) if (run.run_id, case_id) not in self._answers]
         if not new:
             return
+        # Found again, which refuses a run that is only partly read: a part of the labels could validate a judge.
+        run = find_run(self.store, run.run_id)
         self._answers |= {(run.run_id, case_id): [] for case_id in new}
         for record in read_cases(self.store, run, positions_of(self.store, run, new).values()):
             answered = (each for each in record.observations if each.status == "OK")

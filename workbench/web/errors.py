@@ -23,6 +23,7 @@ _TITLES = {
 def install(app: Flask) -> None:
     app.register_error_handler(WorkbenchError, _our_error)
     app.register_error_handler(HTTPException, _http_error)
+    app.register_error_handler(Exception, _unexpected_error)
 
 
 def _our_error(error: WorkbenchError) -> Response:
@@ -34,6 +35,16 @@ def _our_error(error: WorkbenchError) -> Response:
 
 def _http_error(error: HTTPException) -> Response:
     return _refuse(error.code or 500, error.name.lower().replace(" ", "_"), error.description or "")
+
+
+def _unexpected_error(error: Exception) -> Response:
+    """A damaged store says so. Anything else is a bug of ours, which Flask logs."""
+    try:
+        if "store" in g:
+            g.store.raise_if_damaged(error)
+    except WorkbenchError as damage:
+        return _our_error(damage)
+    raise error
 
 
 def _refuse(status: int, kind: str, message: str) -> Response:
