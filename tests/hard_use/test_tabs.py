@@ -38,7 +38,11 @@ def test_every_tab_ends_on_the_last_update(tmp_path, page):
         with serving(tmp_path) as served:
             page.goto(served.sign_in)
             wait_until(lambda: [run.stored_cases > 0 for run in project.runs()] == [True] * 3)
-            endings = {"": "Can ship", "/cases": f"Of {SIZE} cases, 30 failed and 90 passed", "/evidence": "Anyone can recompute"}
+            endings = {
+                "": "Can ship",
+                "/cases": f"Of {SIZE} cases, 30 failed and 90 passed",
+                "/evidence": "Anyone can recompute",
+            }
             tabs = [(page, "Can ship")]
             for run in project.runs():
                 for path, ending in endings.items():
