@@ -185,3 +185,13 @@ def test_the_shared_parts_render_from_the_record_alone_with_no_links(tmp_path, r
     assert "&lt;i&gt;a&lt;/i&gt;" in html
     assert "<i>a" not in html
     assert "href" not in html
+
+
+def test_the_page_leaves_out_comparison_rules_and_says_so(store, tmp_path):
+    rules = "rules:\n  - {id: floor, metric: ok, min: 0.5}\n  - {id: holds, metric: ok, kind: superiority}\n"
+    (tmp_path / "release.yaml").write_text(rules)
+    ticked = {"run": [store_run(store, {"ok": [True] * 40}, name=name).run_id for name in "ab"]}
+    client = client_for(tmp_path)
+    selection = client.get("/api/candidates/new", query_string=ticked).json
+    assert [rule["id"] for rule in selection["policy"]["rules"]] == ["floor"]
+    assert "holds</bdi> plays no part" in client.get("/candidates/new", query_string=ticked).text

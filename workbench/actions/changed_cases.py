@@ -1,7 +1,5 @@
 """The cases behind a comparison's counts, side by side, and the factors in which its regressions concentrate."""
 
-from os.path import commonprefix
-
 import numpy as np
 from msgspec import Struct
 
@@ -10,7 +8,7 @@ from workbench.actions.memo import remembered
 from workbench.actions.paging import Paging, paging_of
 from workbench.analysis.comparison import compared_specs
 from workbench.analysis.conditions import matching
-from workbench.analysis.diffs import Piece, diff
+from workbench.analysis.diffs import Piece, diff, shared_start
 from workbench.analysis.factors.search import find_factors
 from workbench.analysis.outcomes import Outcome, repeat_outcomes
 from workbench.analysis.pairs import Change, Pairing, changes_of, paired_outcomes
@@ -141,7 +139,7 @@ def _excerpts(old: str, new: str, length: int) -> list[tuple[str, bool]]:
     """Each text, and whether it was cut. Long ones are shown from just before they first differ."""
     start = 0
     if max(len(old), len(new)) > length and old != new:
-        start = max(0, len(commonprefix([old, new])) - _LEAD_IN)  # noqa: RUF071 - these are texts
+        start = max(0, shared_start(old, new) - _LEAD_IN)
     return [
         (
             "…" * (start > 0) + text[start : start + length] + "…" * (len(text) > start + length),

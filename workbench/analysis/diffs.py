@@ -1,6 +1,8 @@
 """Where two texts differ, word by word."""
 
 import re
+from bisect import bisect_left
+from collections.abc import Sequence
 from difflib import SequenceMatcher
 
 from msgspec import Struct
@@ -19,8 +21,8 @@ class Piece(Struct, frozen=True):
 def diff(before: str, after: str) -> tuple[list[Piece], list[Piece]]:
     """Each text as pieces that join to it exactly, marked where the other text lacks them."""
     old, new = _TOKEN.findall(before), _TOKEN.findall(after)
-    head = _shared_start(old, new)
-    tail = _shared_start(old[head:][::-1], new[head:][::-1])
+    head = shared_start(old, new)
+    tail = shared_start(old[head:][::-1], new[head:][::-1])
     old_middle, new_middle = old[head : len(old) - tail], new[head : len(new) - tail]
     if len(old_middle) * len(new_middle) > _MAX_TOKEN_PAIRS:
         spans = [(True, 0, len(old_middle), 0, len(new_middle))]
@@ -33,6 +35,7 @@ def diff(before: str, after: str) -> tuple[list[Piece], list[Piece]]:
     return [piece for piece in left if piece.text], [piece for piece in right if piece.text]
 
 
-def _shared_start(first: list[str], second: list[str]) -> int:
-    differing = (index for index, (a, b) in enumerate(zip(first, second, strict=False)) if a != b)
-    return next(differing, min(len(first), len(second)))
+def shared_start(first: Sequence[str], second: Sequence[str]) -> int:
+    """How many characters or tokens they begin with alike. Halving lets C do the comparing."""
+    lengths = range(1, min(len(first), len(second)) + 1)
+    return bisect_left(lengths, True, key=lambda length: first[:length] != second[:length])

@@ -3,7 +3,6 @@
 import hashlib
 from collections.abc import Iterable
 from functools import cache
-from importlib import import_module
 from importlib.resources import files
 from pathlib import Path
 
@@ -11,12 +10,24 @@ from flask import Blueprint, Flask
 from jinja2 import FileSystemBytecodeCache
 
 from workbench.store.paths import Paths
-from workbench.web import errors, pages
+from workbench.web import (
+    candidates,
+    cases,
+    compare,
+    diagnosis,
+    errors,
+    evidence,
+    imports,
+    judges,
+    labelling,
+    pages,
+    run,
+    runs,
+)
 from workbench.web.guards import Guard
 from workbench.web.templating import configure
 
-SUBJECTS = ("runs", "run", "cases", "diagnosis", "compare", "candidates", "judges", "labelling", "imports", "evidence")
-"""Each is a module here with a `blueprint`."""
+_SUBJECTS = (runs, run, cases, diagnosis, compare, candidates, judges, labelling, imports, evidence)
 
 STATIC = Path(str(files("workbench.static")))
 MAX_FORM_BYTES = 1_000_000
@@ -32,14 +43,7 @@ def create_app(paths: Paths, guard: Guard, extra: Iterable[Blueprint] = ()) -> F
     guard.install(app)
     pages.install(app)
     errors.install(app)
-    for blueprint in (
-        *(
-            import_module(f"workbench.web.{name}").blueprint
-            for name in SUBJECTS
-            if (Path(__file__).parent / f"{name}.py").exists()
-        ),
-        *extra,
-    ):
+    for blueprint in (*(subject.blueprint for subject in _SUBJECTS), *extra):
         app.register_blueprint(blueprint)
     return app
 

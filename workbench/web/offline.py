@@ -2,7 +2,6 @@
 
 import base64
 import hashlib
-import re
 from functools import cache
 from importlib.resources import files
 from typing import TYPE_CHECKING
@@ -57,7 +56,7 @@ def _render(name: str, scripts: list[str], **context: object) -> str:
         .get_template(f"evidence/{name}.html")
         .render(
             policy=f"{policy}; script-src {' '.join(hashes)}" if hashes else policy,
-            styles=Markup(_styles()),
+            styles=Markup((_STATIC / "app.css").read_text(encoding="utf-8")),
             scripts=map(Markup, scripts),
             version=__version__,
             **context,
@@ -66,11 +65,6 @@ def _render(name: str, scripts: list[str], **context: object) -> str:
 
 
 @cache
-def _styles() -> str:
-    sheet = (_STATIC / "app.css").read_text(encoding="utf-8")
-    return re.sub(r'@import "(.+)";', lambda match: (_STATIC / match[1]).read_text(encoding="utf-8"), sheet)
-
-
 @cache
 def _environment() -> Environment:
     environment = Environment(loader=FileSystemLoader(str(files("workbench.templates"))), autoescape=True)

@@ -38,6 +38,8 @@ class Draft:
     problem: str = ""
     stored_policy: bool = False
     """Whether the rules are those that the runs were gated under, for want of a release.yaml."""
+    rules_left_out: list[str] = field(default_factory=list)
+    """The policy's comparison rules, which no candidate can establish alone."""
     example_rule: MetricSpec | None = None
     """With no policy at all, a metric to show the first rule with."""
 
@@ -71,7 +73,10 @@ def draft_from_address(store: Store) -> Draft:
     if policy is None:
         problem = "There are no rules to establish: the project has no release.yaml, and these runs share no policy."
         return replace(draft, problem=problem, example_rule=next((s for s in specs if s.unit == "rate"), specs[0]))
-    draft = _with_objective(replace(draft, stored_policy=stored), specs, policy)
+    draft = replace(draft, stored_policy=stored, rules_left_out=[rule.id for rule in policy.comparison_rules])
+    # The command refuses such a policy and asks for --policy, which a page does not have.
+    policy = msgspec.structs.replace(policy, rules=policy.run_rules, families=())
+    draft = _with_objective(draft, specs, policy)
     assert draft.objective is not None
     try:
         return replace(draft, selection=select_runs(store, draft.runs, policy, draft.objective))
