@@ -13,6 +13,7 @@ import time
 from pathlib import Path
 
 from tests.support.commands import OLOPROOF
+from tests.support.peer import peer_environment
 
 PEER = Path(__file__).resolve().parents[2] / ".peer" / "bin" / "oloproof"
 APP = """\
@@ -45,7 +46,7 @@ def draw_cases(size):
 def measure(command, folder):
     """Wall seconds, CPU seconds and peak megabytes."""
     started = time.perf_counter()
-    environment = os.environ | {"HOME": str(folder)}
+    environment = peer_environment(folder)
     child = subprocess.Popen(command, cwd=folder, env=environment, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
     _, status, usage = os.wait4(child.pid, 0)
     assert os.waitstatus_to_exitcode(status) == 0, command

@@ -1,62 +1,66 @@
-"""Mirroring a large published store: `python -m tests.benchmarks.mirror [CASES]`."""
+"""`oloproof ui` on a large published store that it has not seen: `python -m tests.benchmarks.mirror [CASES]`."""
 
 import json
 import secrets
-import subprocess
+import statistics
 import sys
 import tempfile
 import time
+from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
+import httpx
 import psutil
 
+from tests.benchmarks.interfaces import timed
+from tests.support.browser import serving
 from tests.support.published import PublishedStore
-from workbench.actions.opening import open_project
-from workbench.store.health import read_health
-from workbench.store.runs import list_runs
-from workbench.store.store import Store
 
-_WATCHER = """
-import sys
-from pathlib import Path
-from workbench.actions.watching import keep_current
-from workbench.store.paths import Paths
-with keep_current(Paths(Path(sys.argv[1]))):
-    sys.stdin.read()
-"""
+PAGES = {
+    "run": "/runs/latest",
+    "failures": "/runs/latest/cases?outcome=failed",
+    "case": "/runs/latest/cases?case=c000017",
+}
 _IDLE_SECONDS = 10
 
 
-def measure(paths, size):
-    """From the start of a process that does nothing but watch."""
-    figures = {"cases": size, "store_mb": paths.published.stat().st_size / 1e6}
-    start = time.perf_counter()
-    with subprocess.Popen([sys.executable, "-c", _WATCHER, paths.root], stdin=subprocess.PIPE) as watcher:
-        while "mirrored_s" not in figures:
-            time.sleep(0.05)
-            with Store(paths) as store:
-                if runs := list_runs(store):
+def write_store(root, size):
+    with PublishedStore(root) as published:
+        published.whole_run(size, ("correct", "polite"), seed=secrets.randbits(32))
+
+
+def measure(root):
+    figures = {"store_mb": (root / ".oloproof" / "store.sqlite").stat().st_size / 1e6}
+    with httpx.Client(trust_env=False) as client:
+        start = time.perf_counter()
+        with serving(root, "--no-token") as served:
+            client.base_url = served.url
+            while "mirrored_s" not in figures:
+                page = client.get("/runs").text
+                if "Can ship" in page:
                     figures.setdefault("run_listed_s", time.perf_counter() - start)
-                    if runs[0].stored_cases == size and not read_health(store).mirroring:
+                    if 'id="mirroring"' not in page:
                         figures["mirrored_s"] = time.perf_counter() - start
-        time.sleep(4)
-        process = psutil.Process(watcher.pid)
-        before = process.cpu_times()
-        figures["mirroring_cpu_s"] = before.children_user + before.children_system
-        time.sleep(_IDLE_SECONDS)
-        figures["idle_cpu_percent"] = (sum(process.cpu_times()[:2]) - sum(before[:2])) / _IDLE_SECONDS * 100
-        figures["watcher_resident_mb"] = process.memory_info().rss / 1e6
-    open_project(paths).close()
-    start = time.process_time()
-    open_project(paths).close()
-    return figures | {"unchanged_check_cpu_ms": (time.process_time() - start) * 1000}
+                time.sleep(0.1)
+            time.sleep(4)
+            for name, path in PAGES.items():
+                first, *again = (timed(lambda path=path: client.get(path).raise_for_status()) for _ in range(4))
+                figures |= {f"{name}_first_ms": first, f"{name}_again_ms": statistics.median(again)}
+            searches = [timed(lambda n=n: client.get(f"/runs/latest/cases?q=Ticket+{n}:")) for n in (17, 18, 19)]
+            figures["search_ms"] = statistics.median(searches)
+            server = psutil.Process(served.process.pid)
+            figures["resident_mb"] = server.memory_info().rss / 1e6
+            before = sum(server.cpu_times()[:2])
+            time.sleep(_IDLE_SECONDS)
+            figures["idle_percent_of_a_core"] = (sum(server.cpu_times()[:2]) - before) / _IDLE_SECONDS * 100
+    return figures
 
 
 def main(size=100_000):
     with tempfile.TemporaryDirectory() as folder:
-        with PublishedStore(Path(folder)) as published:
-            published.whole_run(size, ("correct", "polite"), seed=secrets.randbits(32))
-        print(json.dumps({name: round(value, 2) for name, value in measure(published.paths, size).items()}, indent=2))
+        with ProcessPoolExecutor(1) as pool:
+            pool.submit(write_store, Path(folder), size).result()
+        print(json.dumps({name: round(value, 2) for name, value in measure(Path(folder)).items()}, indent=2))
 
 
 if __name__ == "__main__":

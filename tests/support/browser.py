@@ -66,8 +66,9 @@ def serving(root, *options, command=OLOPROOF, subcommand="ui"):
     assert "Traceback" not in logged, logged
 
 
-@pytest.fixture(scope="session")
+@pytest.fixture(scope="module")
 def chromium():
+    """Not for the whole session: while Playwright is open, no other event loop can run in this thread."""
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=chromium_path(), args=QUIET)
         yield browser

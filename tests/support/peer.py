@@ -35,10 +35,15 @@ def peer():
     pytest.skip("the published engine is not installed in .peer/ (`make test` installs it)")
 
 
-def start_peer(peer, *arguments, cwd, home):
-    """It keeps keys in the home folder, so it gets one of its own."""
+def peer_environment(home):
+    """It keeps a key in the home folder, so it gets one of its own. It makes that key only outside CI."""
     home.mkdir(exist_ok=True)
-    env = os.environ | {"HOME": str(home), "USERPROFILE": str(home)}
+    kept = {name: value for name, value in os.environ.items() if name not in ("CI", "GITHUB_ACTIONS")}
+    return kept | {"HOME": str(home), "USERPROFILE": str(home)}
+
+
+def start_peer(peer, *arguments, cwd, home):
+    env = peer_environment(home)
     pipes = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.STDOUT}
     return subprocess.Popen([peer, *arguments], cwd=cwd, env=env, encoding="utf-8", **pipes)
 

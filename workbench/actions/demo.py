@@ -29,7 +29,7 @@ from workbench.store.runs import find_run
 from workbench.store.store import Store
 
 # Each release of the support desk: its version, its number of tickets, and the settings that it changed.
-_RELEASES = [
+_RELEASES: list[tuple[str, int, dict[str, object]]] = [
     ("1.0", 400, {"languages": ["en"], "mask_cards": False, "fold_accents": False}),
     ("1.1", 400, {"languages": ["en", "pt"]}),
     ("1.2", 400, {"languages": ["en", "pt", "de"]}),
