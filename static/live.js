@@ -2,11 +2,12 @@
 // Either way the whole page is fetched and htmx morphs it, so scroll, focus and typed text stay.
 (() => {
   const POLL_MS = 1000;
-  const TYPING_PAUSE_MS = 60;
   const pollUrl = document.currentScript.dataset.poll;
   const page = () => document.getElementById("page");
   let pending = null;
-  let typing = null;
+  let edited = null;
+  let lastSent = null;
+  let sendingEdits = false;
 
   async function show(url, { history: step, request = {}, resetForms = false } = {}) {
     pending?.abort();
@@ -19,6 +20,8 @@
       if (step && (!request.method || response.redirected)) {
         history[response.url === location.href ? "replaceState" : step](null, "", response.url);
       }
+      // It answers an earlier state of a form, whose newer one is about to be sent.
+      if (edited) return;
       await htmx.swap({ text, sourceElement: page(), target: page(), select: "#page", swap: "outerMorph" });
       if (resetForms) document.querySelectorAll("form[data-quick]").forEach((form) => form.reset());
       document.dispatchEvent(new Event("page:shown"));
@@ -42,7 +45,7 @@
         const revision = await response.text();
         setOffline(response.status === 401 || response.status === 502);
         stale = response.ok && revision !== page().dataset.revision;
-        if (stale && !pending && !typing) await show(location.href);
+        if (stale && !pending && !sendingEdits) await show(location.href);
       }
     } catch {
       setOffline(true);
@@ -79,18 +82,21 @@
     submit(event.target, event.submitter, "pushState");
   });
 
-  document.addEventListener("input", (event) => {
-    const form = event.target.form;
-    if (form?.dataset.quick !== "auto" || !form.checkValidity()) return;
-    // Typing or dragging in one field makes one step of history, not one per key.
-    const gradual = event.target.matches("input:not([type=checkbox], [type=radio])");
-    const step = gradual && form.lastEdited === event.target ? "replaceState" : "pushState";
-    clearTimeout(typing);
-    typing = setTimeout(() => {
-      typing = null;
-      form.lastEdited = event.target;
-      submit(form, null, step);
-    }, gradual && event.inputType !== "insertFromPaste" ? TYPING_PAUSE_MS : 0);
+  // The first key asks at once, and those that come before its answer are sent together after it.
+  document.addEventListener("input", async (event) => {
+    if (event.target.form?.dataset.quick !== "auto") return;
+    edited = event.target;
+    if (sendingEdits) return;
+    sendingEdits = true;
+    for (let field; (field = edited); ) {
+      edited = null;
+      if (!field.form?.checkValidity()) continue;
+      // Typing or dragging in one field makes one step of history, not one per key.
+      const gradual = field === lastSent && field.matches("input:not([type=checkbox], [type=radio])");
+      lastSent = field;
+      await submit(field.form, null, gradual ? "replaceState" : "pushState");
+    }
+    sendingEdits = false;
   });
 
   let shownUrl = location.href.split("#")[0];

@@ -25,7 +25,8 @@ from workbench.records.selection import Objective, document_digest, id_for
 from workbench.records.suites import suite_of
 from workbench.store.bundles import save_selection
 from workbench.store.paths import Paths
-from workbench.web.server import address, listen, make_server
+from workbench.web.listening import address, listen
+from workbench.web.server import make_server
 from workbench.web.workspace import create_workspace
 
 SIZE = 120

@@ -10,19 +10,14 @@ from tests.support.commands import oloproof
 from workbench.store.paths import Paths
 from workbench.web.app import create_app
 from workbench.web.guards import TokenGuard
-from workbench.web.server import DEFAULT_PORT, listen
+from workbench.web.listening import DEFAULT_PORT, listen
 
 BEARER = {"Authorization": "Bearer secret"}
 
 
 @pytest.fixture
-def guard():
-    return TokenGuard("secret", ["proxy.test"])
-
-
-@pytest.fixture
-def client(tmp_path, guard):
-    return create_app(Paths(tmp_path), guard).test_client()
+def client(tmp_path):
+    return create_app(Paths(tmp_path), TokenGuard("secret", ["proxy.test"], ["once"])).test_client()
 
 
 def test_every_route_but_static_files_needs_the_token(client):
@@ -52,10 +47,9 @@ def test_signing_in_never_redirects_to_another_host(client, path):
     assert location.startswith("/") and location[1] not in "/\\"
 
 
-def test_the_browsers_token_works_once(client, guard):
-    once = guard.single_use_token()
-    assert client.get(f"/runs?token={once}").status_code == 302
-    assert client.application.test_client().get(f"/runs?token={once}").status_code == 401
+def test_the_browsers_token_works_once(client):
+    assert client.get("/runs?token=once").status_code == 302
+    assert client.application.test_client().get("/runs?token=once").status_code == 401
 
 
 @pytest.mark.parametrize(

@@ -1,20 +1,22 @@
 """Keeping the mirror current for as long as pages are served."""
 
 import logging
-import os
 import subprocess
 import sys
 import threading
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 
-from workbench.records.errors import StoreError
+from workbench.actions.run_report import report_run
+from workbench.records.errors import StoreError, WorkbenchError
 from workbench.sources.published import mirroring
 from workbench.sources.published.mirroring import Lag
 from workbench.sources.watch import Watch
 from workbench.store.database import DamagedStoreError
 from workbench.store.mirror import discard_if_damaged, is_busy
 from workbench.store.paths import Paths
+from workbench.store.runs import find_run
+from workbench.store.store import Store
 
 _log = logging.getLogger(__name__)
 _RETRY_SECONDS = 1.0
@@ -22,12 +24,12 @@ _MAX_RETRY_SECONDS = 30.0
 
 
 @contextmanager
-def keep_current(paths: Paths) -> Iterator[None]:
-    """Returns at once. Enter it before loading anything slow, so that the two overlap."""
+def keep_current(paths: Paths) -> Iterator[threading.Event]:
+    """Returns at once. The event is set when a small store has been read, or the reading of a large one begun."""
     keeper = _Keeper(paths)
     keeper.start()
     try:
-        yield
+        yield keeper.started
     finally:
         keeper.stop()
 
@@ -45,6 +47,7 @@ def report_damage(paths: Paths, error: BaseException) -> bool:
 class _Keeper(threading.Thread):
     def __init__(self, paths: Paths) -> None:
         super().__init__(name="mirror", daemon=True)
+        self.started = threading.Event()
         self._paths = paths
         self._watch = Watch(paths)
         self._stopping = threading.Event()
@@ -57,7 +60,9 @@ class _Keeper(threading.Thread):
                 for _ in self._watch.changes():
                     self._catch_up()
                     self._failures = 0
+                    self.started.set()
             except Exception as error:
+                self.started.set()
                 # Once may be a folder deleted under us. It is said once, however long it lasts.
                 if self._failures == 1 and not self._stopping.is_set():
                     _log.warning("%s is not being followed, and will be tried again: %s", self._paths.published, error)
@@ -74,6 +79,8 @@ class _Keeper(threading.Thread):
     def _catch_up(self) -> None:
         lag = mirroring.lag(self._paths)
         if lag is Lag.NONE:
+            if self.started.is_set() and self._paths.published.exists():
+                self._prepare_latest()
             return
         if is_busy(self._paths.mirror):
             self._watch.look_again()
@@ -82,11 +89,15 @@ class _Keeper(threading.Thread):
         else:
             self._catch_up_in_child()
 
+    def _prepare_latest(self) -> None:
+        """A published run's latency and cost are worked out when first shown, which also loads SciPy."""
+        with suppress(WorkbenchError), Store(self._paths) as store:
+            report_run(store, find_run(store, "latest"))
+
     def _catch_up_in_child(self) -> None:
+        self.started.set()
         command = [sys.executable, "-P", "-m", "workbench.sources.published", str(self._paths.root)]
-        # It does no linear algebra, and those threads would spin while it starts.
-        env = os.environ | {"OPENBLAS_NUM_THREADS": "1"}
-        with subprocess.Popen(command, env=env, stdin=subprocess.DEVNULL, stderr=subprocess.PIPE) as self._child:
+        with subprocess.Popen(command, stdin=subprocess.DEVNULL, stderr=subprocess.PIPE) as self._child:
             if self._stopping.is_set():
                 self._child.kill()
             _, said = self._child.communicate()

@@ -30,12 +30,7 @@ def command(
 
     It shows the runs in .oloproof/, ours and the published engine's, and keeps them current.
     """
-    from workbench.actions.watching import keep_current
+    from workbench.cli.serving import Serving, serve_workbench
     from workbench.store.paths import find_project
 
-    paths = find_project(directory)
-    with keep_current(paths):
-        # Imported here, so that the store is read while Flask loads.
-        from workbench.cli.serving import Serving, serve_workbench
-
-        serve_workbench(paths, Serving(port, not no_browser, not no_token, host, hosts, base_path))
+    serve_workbench(find_project(directory), Serving(port, not no_browser, not no_token, host, hosts, base_path))

@@ -26,8 +26,9 @@ def command() -> None:
 def serve(folder: Path, port: int | None, host: str, hosts: tuple[str, ...], base_path: str) -> None:
     """Serve the workspace in DIR, starting one there if need be. It never runs anyone's code."""
     from workbench.actions.workspace import list_tokens, open_workspace
-    from workbench.web.guards import LOOPBACK
-    from workbench.web.server import address, listen, make_server
+    from workbench.records.hosts import LOOPBACK
+    from workbench.web.listening import address, listen
+    from workbench.web.server import make_server
     from workbench.web.workspace import create_workspace
 
     with open_workspace(folder, create=True) as store:

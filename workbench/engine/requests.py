@@ -11,6 +11,7 @@ import msgspec
 
 from workbench.engine.retries import HttpError, TransientTimeout, status_error
 from workbench.engine.secrets import without_secrets
+from workbench.records.hosts import LOOPBACK
 from workbench.records.jsontext import Json, preview, to_json
 
 if TYPE_CHECKING:
@@ -19,7 +20,6 @@ if TYPE_CHECKING:
     import httpx
 
 MAX_RESPONSE_BYTES = 32 * 1024 * 1024
-LOOPBACK = ("127.0.0.1", "localhost", "::1")
 _REFUSALS_BEFORE_GIVING_UP = 32
 
 _loading_certificates = threading.Lock()

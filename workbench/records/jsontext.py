@@ -10,7 +10,7 @@ import msgspec
 Json: TypeAlias = Any
 
 MAX_DEPTH = 100
-PREVIEW_LENGTH = 240
+PREVIEW_LENGTH = 160
 INVISIBLE = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 """Characters that a browser would hide, or that would reorder the text around them."""
 _INDENTED_DEPTH = 30

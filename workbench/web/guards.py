@@ -13,9 +13,7 @@ from flask import Flask, Response, redirect, request
 from werkzeug.exceptions import BadRequest, Forbidden, Unauthorized
 from werkzeug.wrappers import Response as BaseResponse
 
-from workbench.store.token import new_token
-
-LOOPBACK = ("127.0.0.1", "localhost", "::1")
+from workbench.records.hosts import LOOPBACK
 
 _HEADERS = {
     # Plotly sets inline styles. Nothing needs inline script, eval or another origin.
@@ -58,15 +56,11 @@ class Guard:
 class TokenGuard(Guard):
     """Lets in whoever has the token, and exchanges it for a cookie."""
 
-    def __init__(self, token: str, hosts: Iterable[str] = ()) -> None:
+    def __init__(self, token: str, hosts: Iterable[str] = (), single_use: Iterable[str] = ()) -> None:
+        """A single-use token is for the browser's command line, which other accounts can read."""
         super().__init__(hosts)
         self._token = token
-        self._single_use: set[str] = set()
-
-    def single_use_token(self) -> str:
-        """For the browser's command line, which other accounts can read."""
-        self._single_use.add(token := new_token())
-        return token
+        self._single_use = set(single_use)
 
     def admit(self) -> BaseResponse | None:
         offered = request.args.get("token", "")

@@ -7,9 +7,9 @@ from dataclasses import dataclass, field
 from urllib.parse import SplitResult, urlsplit
 
 from workbench.engine.judging.formats import Provider
-from workbench.engine.requests import LOOPBACK
 from workbench.engine.secrets import looks_secret
 from workbench.project.yamlfile import Section
+from workbench.records.hosts import LOOPBACK
 
 _OWN_ADDRESSES = {"anthropic": "https://api.anthropic.com/v1", "openai": "https://api.openai.com/v1"}
 _OWN_KEYS = {"anthropic": "ANTHROPIC_API_KEY", "openai": "OPENAI_API_KEY"}

@@ -73,6 +73,8 @@ def _update(paths: Paths) -> None:
     with closing(Database(paths.mirror, writable=True)) as db:
         # A power cut may lose the last steps, which are then taken again.
         db.rows("PRAGMA synchronous = NORMAL")
+        # Folding the log in after every step would write most pages twice before any reader needs it.
+        db.rows("PRAGMA wal_autocheckpoint = 8192")
         writer = MirrorWriter(db)
         try:
             with closing(Source(paths)) as source:
