@@ -3,7 +3,18 @@
 import subprocess
 import sys
 
-NAMES = ("interfaces", "viewers", "mirror", "engine", "imports", "selection", "diagnosis", "comparison", "judge")
+NAMES = (
+    "interfaces",
+    "viewers",
+    "mirror",
+    "engine",
+    "imports",
+    "selection",
+    "diagnosis",
+    "comparison",
+    "judge",
+    "sharing",
+)
 
 for name in sys.argv[1:] or NAMES:
     print(f"\n## {name}\n", flush=True)

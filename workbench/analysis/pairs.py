@@ -1,7 +1,7 @@
 """Two runs, case against case. Free of statistics, so a list of what broke is quick to open."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from enum import IntEnum
 from typing import Any
 
@@ -40,6 +40,7 @@ class Pairing:
     baseline: RunValues
     in_candidate: Positions
     in_baseline: Positions
+    known_outcomes: dict[tuple[str | None, frozenset[str]], tuple[Codes, Codes]] = field(default_factory=dict)
 
     @property
     def size(self) -> int:
@@ -77,8 +78,10 @@ def pair_runs(candidate: RunValues, baseline: RunValues) -> Pairing:
     """Of one suite, whatever order each run had it in. The pairs are in the candidate's order."""
     if candidate.run.suite.digest != baseline.run.suite.digest:
         raise ValueError("only runs of one suite pair whole")
-    in_baseline = baseline.in_id_order()[candidate.fields[ID_RANK].data]
-    return Pairing(candidate, baseline, np.arange(candidate.size), in_baseline)
+    in_order = np.arange(candidate.size)
+    if candidate.run.suite.layout == baseline.run.suite.layout:
+        return Pairing(candidate, baseline, in_order, in_order)
+    return Pairing(candidate, baseline, in_order, baseline.in_id_order()[candidate.fields[ID_RANK].data])
 
 
 def pair_common(
@@ -131,10 +134,12 @@ def changes_of(pairing: Pairing, criterion: str | None, events: frozenset[str] =
 
 def paired_outcomes(pairing: Pairing, criterion: str | None, events: frozenset[str]) -> tuple[Codes, Codes]:
     """The candidate's Outcome and the baseline's, per pair."""
-    return (
-        _outcomes(pairing.candidate, pairing, criterion, events)[pairing.in_candidate],
-        _outcomes(pairing.baseline, pairing, criterion, events)[pairing.in_baseline],
-    )
+    if (criterion, events) not in pairing.known_outcomes:
+        pairing.known_outcomes[criterion, events] = (
+            _outcomes(pairing.candidate, pairing, criterion, events)[pairing.in_candidate],
+            _outcomes(pairing.baseline, pairing, criterion, events)[pairing.in_baseline],
+        )
+    return pairing.known_outcomes[criterion, events]
 
 
 def count_changes(changes: Codes, newly_unmeasured: Mask) -> dict[str, int]:
