@@ -8,9 +8,10 @@ from datetime import UTC, datetime
 import numpy as np
 from msgspec.structs import replace
 
+from workbench.actions.case_filters import events_of
 from workbench.actions.running import Observer, Request, carry_out
 from workbench.analysis.interventions import Trial, with_labels, with_labels_of
-from workbench.analysis.outcomes import Outcome, criterion_outcomes, event_criteria, repeat_outcomes
+from workbench.analysis.outcomes import Outcome, criterion_outcomes, repeat_outcomes
 from workbench.engine.evaluators.retrieval import RANKING_TYPES
 from workbench.engine.loading import loading
 from workbench.engine.plan import Plan, make_plan
@@ -28,7 +29,6 @@ from workbench.records.traits import Relevance, relevance_of
 from workbench.store.attached import read_attached
 from workbench.store.cache import salt
 from workbench.store.cases import read_cases
-from workbench.store.gates import newest_gate
 from workbench.store.runs import read_values
 from workbench.store.store import Store
 
@@ -179,8 +179,8 @@ def _evaluator(run: Run, criterion: str) -> Evaluator:
 
 
 def _failures(store: Store, run: Run, criterion: str) -> _Failures:
-    gate, values = newest_gate(store, run.run_id), read_values(store, run)
-    found = _Failures(_evaluator(run, criterion), event_criteria(run, gate.decisions if gate else ()))
+    values = read_values(store, run)
+    found = _Failures(_evaluator(run, criterion), events_of(store, run))
     failed = criterion_outcomes(values, found.evaluator, found.events) == Outcome.FAILED
     first_failed = (repeat_outcomes(values, found.evaluator, found.events) == Outcome.FAILED).argmax(axis=1)
     for record in read_cases(store, run, np.flatnonzero(failed)):

@@ -14,6 +14,7 @@ import msgspec
 from msgspec.structs import replace
 
 from workbench.actions.gating import conclude_run
+from workbench.analysis.decisions import INCOMPLETE
 from workbench.analysis.specs import possible_specs
 from workbench.engine.loading import loading
 from workbench.engine.plan import Plan, make_plan
@@ -35,7 +36,6 @@ from workbench.store.gates import newest_gate
 from workbench.store.runs import find_run, list_runs, read_values
 from workbench.store.store import Store
 
-INCOMPLETE = 5
 _CHILD_GRACE_S = 1
 
 

@@ -18,9 +18,9 @@ from workbench.records.policy import Policy, Rule, State
 from workbench.records.runs import Run
 from workbench.records.values import RunValues
 
-_INCOMPLETE = 5
+INCOMPLETE = 5
 _EXIT_CODES = {State.FAIL: 1, State.MANUAL_REVIEW: 4, State.INSUFFICIENT_EVIDENCE: 3}
-_STRONGEST_FIRST = (1, _INCOMPLETE, 4, 3)
+_STRONGEST_FIRST = (1, INCOMPLETE, 4, 3)
 
 
 def strongest_exit_code(codes: Collection[int]) -> int:
@@ -101,7 +101,7 @@ def gate_of(
     codes = {_EXIT_CODES[each.state] for each in blocking}
     reasons = []
     if policy.block_on_partial_run and any(run.completeness == "PARTIAL" or run.status == "RUNNING" for run in runs):
-        codes.add(_INCOMPLETE)
+        codes.add(INCOMPLETE)
         reasons.append("partial_run")
     if any(each.state not in policy.block_on for each in blocking):
         reasons.append("missing_evidence")
