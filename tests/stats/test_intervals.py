@@ -13,7 +13,7 @@ from scipy import optimize, special, stats
 from tests.support.intervals import fill_missing
 from workbench.stats.clusters import cluster_bounds
 from workbench.stats.costs import cost_per_accepted_bounds, cost_per_accepted_estimate
-from workbench.stats.means import mean_bounds, t_bounds
+from workbench.stats.means import mean_bounds, mean_estimate, t_bounds
 from workbench.stats.quantiles import quantile_bounds, quantile_estimate
 from workbench.stats.rates import many_rate_bounds, rate_bounds
 from workbench.stats.roots import find_root
@@ -203,3 +203,23 @@ def test_tiny_values_in_clusters_of_very_uneven_size():
     values, codes = np.minimum(rng.lognormal(-14, 3, 5000), 1), (100 * rng.pareto(1, 5000)).astype(int) % 1000
     lower, upper = cluster_bounds(values, values, codes, UNIT, 0.5)
     assert 0 < lower < values.mean() < upper < 1
+
+
+@pytest.mark.parametrize("scale", [1e-300, 1, 1e90])
+def test_a_mean_is_exact_and_the_same_in_any_order(scale):
+    rng = np.random.default_rng(7)
+    values = rng.lognormal(0, 4, 5000) * rng.choice([-scale, scale], 5000)
+    means = {mean_estimate(rng.permutation(values)) for _ in range(20)}
+    assert list(means) == [pytest.approx(math.fsum(values) / len(values), rel=1e-15, abs=0)]
+    assert mean_estimate(np.zeros(3)) == 0
+
+
+def test_all_of_scipy_works_for_a_system_that_imports_it_after_us():
+    script = """
+import sys, workbench.stats.special as ours
+assert 'scipy.special' not in sys.modules
+import scipy.special, scipy.stats
+assert scipy.stats.binom.cdf(3, 10, 0.5).round(9) == 176 / 1024
+assert scipy.special.comb(5, 2) == 10 and ours.psi(3.0) == scipy.special.digamma(3.0)
+"""
+    subprocess.run([sys.executable, "-c", script], check=True)

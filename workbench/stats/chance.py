@@ -2,7 +2,7 @@
 
 import math
 
-from scipy.special import betainc, betaln, xlogy
+from workbench.stats.special import betainc, betaln, xlogy
 
 
 def log_evidence_against_chance(both_pass: float, both_fail: float, judge_only: float, human_only: float) -> float:

@@ -4,10 +4,10 @@ import math
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.special import gammaincc, ndtr
 
 from workbench.stats.bounds import Floats
 from workbench.stats.significance import fisher_p_values
+from workbench.stats.special import gammaincc, ndtr
 
 _NO_SKEW = 1e-3
 

@@ -8,10 +8,10 @@ import math
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import betaincinv, erfc, ndtri
 
 from workbench.stats.bounds import Floats
 from workbench.stats.roots import find_root
+from workbench.stats.special import betaincinv, erfc, ndtri
 from workbench.stats.tallies import condense, tally
 
 _STEP = 1 / 16

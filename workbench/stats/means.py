@@ -7,16 +7,34 @@ some of its repeats, or one side of its pair, are known.
 
 import math
 from collections.abc import Callable
+from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike
-from scipy.special import stdtrit
+from numpy.typing import ArrayLike, NDArray
 
 from workbench.stats.bounds import Bounds, Floats, Range, tail_of
 from workbench.stats.dirichlet import case_units, lower_bound
+from workbench.stats.special import stdtrit
 
 # An average of values at an end of the range may round to just beyond it.
 _ROUNDING = 1e-12
+
+
+def mean_estimate(values: NDArray[Any]) -> float:
+    """The mean of finite values, of which not even the last digit depends on their order.
+
+    Each is split into two parts, on grids coarse enough that every partial sum is exact (Demmel and Nguyen, 2013).
+    """
+    if values.dtype.kind == "i":
+        return int(values.sum()) / values.size
+    total, rest = 0.0, values
+    for _ in range(2):
+        shift = math.ldexp(3, math.frexp(max(rest.max(), -rest.min()) * values.size)[1])
+        part = rest + shift
+        part -= shift
+        total += float(part.sum())
+        rest = np.subtract(rest, part, out=part)
+    return total / values.size
 
 
 def mean_bounds(

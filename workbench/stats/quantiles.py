@@ -6,9 +6,9 @@ from fractions import Fraction
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy.special import betainc
 
 from workbench.stats.bounds import Bounds, Floats, tail_of
+from workbench.stats.special import betainc
 
 
 def quantile_estimate(values: ArrayLike, q: float) -> float | None:

@@ -2,9 +2,9 @@
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy.special import betaincinv
 
 from workbench.stats.bounds import Bounds, Floats, tail_of
+from workbench.stats.special import betaincinv
 
 
 def rate_bounds(successes: int, observed: int, missing: int, level: float) -> Bounds:

@@ -6,10 +6,10 @@ from typing import Literal
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
-from scipy.special import digamma, gammaln
 
 from workbench.stats.bounds import Bounds, Floats
 from workbench.stats.roots import find_root
+from workbench.stats.special import gammaln, psi
 
 _SMALLEST_P = 1e-12
 _TERMS_AT_ONCE = 64
@@ -77,7 +77,7 @@ def false_discovery_marks(p_values: ArrayLike, rate: float, *, searched: int = 0
     """
     p = np.asarray(p_values, dtype=np.float64)
     hypotheses = float(max(searched, p.size, 1))
-    harmonic = float(digamma(hypotheses + 1)) + np.euler_gamma
+    harmonic = float(psi(hypotheses + 1)) + np.euler_gamma
     ordered = np.sort(p)
     low_enough = ordered[ordered <= np.arange(1, p.size + 1) * rate / (hypotheses * harmonic)]
     return p <= float(low_enough.max(initial=-1))

@@ -5,10 +5,10 @@ from collections.abc import Callable
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
-from scipy.special import betainc, ndtri
 
 from workbench.stats.bounds import Floats, tail_of
 from workbench.stats.planning.plans import POWER, Plan, Side, blocked, cap_for, capped
+from workbench.stats.special import betainc, ndtri
 
 
 def plan_rate(successes: int, observed: int, missing: int, threshold: float, level: float) -> Plan:

@@ -7,7 +7,6 @@ from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy.special import ndtr, ndtri
 
 from workbench.stats.bounds import Floats, Range, tail_of
 from workbench.stats.clusters import cluster_units
@@ -15,6 +14,7 @@ from workbench.stats.dirichlet import Units, case_units, lower_bound
 from workbench.stats.means import distances_from_ends
 from workbench.stats.planning.plans import POWER, Plan, Side, blocked, cap_for, capped
 from workbench.stats.roots import find_root
+from workbench.stats.special import ndtr, ndtri
 
 
 class _Hurdle(NamedTuple):
