@@ -2,6 +2,9 @@
 
 import gc
 import random
+import string
+from functools import partial
+from itertools import accumulate
 
 from tests.support.runs import CRASH, store_run
 from workbench.actions.gating import conclude_run
@@ -28,10 +31,12 @@ def make_project(root, cases, *, runs=2, output_words=50):
     (root / "release.yaml").write_text(_POLICY)
     policy = read_policy(root / "release.yaml")
     gc.disable()
-    suite = [_case(index, draw) for index in range(cases)]
+    text = _writer(draw)
+    suite = [_case(index, draw, text) for index in range(cases)]
     with Store(Paths(root)) as store:
         stored = [
-            conclude_run(store, _run(store, suite, number, output_words, draw), policy)[0] for number in range(runs)
+            conclude_run(store, _run(store, suite, number, draw, partial(text, output_words)), policy)[0]
+            for number in range(runs)
         ]
         candidates = {run.system.name: run for run in stored[-2:]}
         selection = select_runs(store, candidates, policy, Objective("cost_per_task", "minimize", cap=1.0))
@@ -43,16 +48,24 @@ def make_project(root, cases, *, runs=2, output_words=50):
     return selection.id
 
 
-def _case(index, draw):
+def _writer(draw):
+    """Texts from 20,000 made-up words, whose frequencies follow Zipf's law as a language's do."""
+    words = ["".join(draw.choices(string.ascii_lowercase, k=draw.randint(3, 9))) for _ in range(20_000)]
+    weights = list(accumulate(1 / rank for rank in range(1, len(words) + 1)))
+    stock = draw.choices(words, cum_weights=weights, k=1_000_003)
+    return lambda length: " ".join(draw.choices(stock, k=length))
+
+
+def _case(index, draw, text):
     metadata = {"topic": draw.choice(_WORDS), "channel": draw.choice(["chat", "email"]), "turns": draw.randint(1, 40)}
-    return Case(f"c{index}", f"Question {index}: {' '.join(draw.choices(_WORDS, k=25))}", "GOOD", metadata)
+    return Case(f"c{index}", f"Question {index}: {text(25)}", "GOOD", metadata)
 
 
-def _run(store, suite, number, output_words, draw):
+def _run(store, suite, number, draw, output):
     def verdict(case):
         return CRASH if draw.random() < 0.002 else draw.random() < (0.6 if case.metadata["topic"] == "delay" else 0.85)
 
-    outputs = [" ".join(draw.choices(_WORDS, k=output_words)) for _ in suite]
+    outputs = [output() for _ in suite]
     outputs[-7] += f" {NEEDLE}"
     criteria = {"correct": list(map(verdict, suite)), "violation": [draw.random() < 0.004 for _ in suite]}
     usage = {

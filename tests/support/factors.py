@@ -48,7 +48,7 @@ def score_factors_of(table, scores, groups=None):
     values = table_values(table, groups)
     cases = failure_cases(values, scores, np.ones(len(scores), bool))
     spec = replace(cases.spec, type="mean")
-    changes = {"value": scores, "low": scores, "high": scores, "range": (-np.inf, np.inf), "failed": None}
+    changes = {"low": scores, "high": scores, "range": (-np.inf, np.inf), "failed": None}
     return search_cases(values, type(cases)(**vars(cases) | changes | {"spec": spec}), level=0.95).factors
 
 

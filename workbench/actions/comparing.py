@@ -3,35 +3,29 @@
 from datetime import UTC, datetime
 from pathlib import Path
 
-import numpy as np
 from msgspec import Struct
 from msgspec.structs import asdict, replace
 
 from workbench.actions.gating import load_policy
 from workbench.actions.judges import standings
 from workbench.actions.memo import remembered
-from workbench.analysis.comparison import changed_evaluators, compare, compared_specs, decide_comparison
+from workbench.analysis.comparison import Compared, changed_evaluators, compare, compared_specs, decide_comparison
 from workbench.analysis.comparison_words import (
     SettingChange,
-    Trend,
     change_words,
     changes_text,
     comparison_answer,
     difference_notes,
-    gap_between,
     setting_changes,
-    trend_of,
     trend_text,
 )
 from workbench.analysis.figures import counted, listed
-from workbench.analysis.metrics import measure, point_estimate
 from workbench.analysis.outcomes import event_criteria
 from workbench.analysis.pairs import Pairing, changes_of, count_changes, pair_common, pair_runs
 from workbench.analysis.sentences import status_word
 from workbench.records.digests import short_run_id
 from workbench.records.errors import NotFoundError, UsageError
 from workbench.records.gates import Comparison, Gate, JudgeStanding
-from workbench.records.metrics import Metric, MetricSpec
 from workbench.records.policy import Policy
 from workbench.records.runs import Run
 from workbench.store.cases import all_cases
@@ -44,16 +38,6 @@ class DifferentSuitesError(UsageError):
     pass
 
 
-class Movement(Struct, frozen=True):
-    """Each run's own estimate over the pairs that both observed, and which way the interval points."""
-
-    baseline: float | None
-    candidate: float | None
-    trend: Trend
-    lower_is_better: bool | None
-    """None for a score that no rule gives a direction."""
-
-
 class Changes(Struct, frozen=True):
     criterion: str | None
     """None for all the criteria that pass or fail, taken together."""
@@ -62,13 +46,12 @@ class Changes(Struct, frozen=True):
     words: dict[str, str]
 
 
-class Report(Comparison, frozen=True, kw_only=True):
+class Report(Compared, frozen=True, kw_only=True):
     answer: str
     findings: str | None
     """What got better or worse, when the answer is the gate's."""
     warnings: tuple[str, ...]
     notes: tuple[str, ...]
-    movements: dict[str, Movement]
     changes: tuple[Changes, ...]
     """The first is what the answer counts."""
     events: tuple[str, ...]
@@ -139,14 +122,14 @@ def _report(
     pairing: Pairing, policy: Policy, judges: tuple[JudgeStanding, ...], criterion: str | None, slices: bool
 ) -> Report:
     candidate, baseline = pairing.candidate.run, pairing.baseline.run
-    specs = {spec.id: spec for spec in compared_specs(pairing)}
-    if criterion and criterion not in specs:
-        raise NotFoundError(f'The runs have no criterion or metric "{criterion}". They have {listed(list(specs))}.')
+    names = [spec.id for spec in compared_specs(pairing)]
+    if criterion and criterion not in names:
+        raise NotFoundError(f'The runs have no criterion or metric "{criterion}". They have {listed(names)}.')
     comparison = compare(pairing, policy, judges, criterion=criterion, slices=slices)
     events = event_criteria(candidate, policy.rules)
-    movements = {each.metric: _movement(pairing, specs[each.metric], each, policy) for each in comparison.differences}
+    trends = {name: each.trend for name, each in comparison.movements.items()}
     changes = _changes(pairing, criterion, events)
-    findings = [trend_text(comparison.differences, {name: each.trend for name, each in movements.items()})]
+    findings = [trend_text(comparison.differences, trends)]
     findings += [changes_text(each.counts) for each in changes[:1] if not each.scored]
     return Report(
         **asdict(comparison),
@@ -154,7 +137,6 @@ def _report(
         findings=" ".join(findings) if comparison.gate else None,
         warnings=_warnings(pairing),
         notes=difference_notes(comparison.differences),
-        movements=movements,
         changes=changes,
         events=tuple(sorted(events)),
         settings=tuple(setting_changes(candidate, baseline)),
@@ -175,22 +157,6 @@ def keep(store: Store, report: Report) -> Report:
     report = replace(report, created_at=datetime.now(UTC))
     store.writer.put(Comparison(**{name: getattr(report, name) for name in Comparison.__struct_fields__}))
     return report
-
-
-def _movement(pairing: Pairing, spec: MetricSpec, difference: Metric, policy: Policy) -> Movement:
-    events = event_criteria(pairing.candidate.run, policy.rules)
-    now, before = pairing.sides(spec, events)
-    both = np.asarray(now.observed & before.observed)
-    ruled = any(rule.metric == spec.id and rule.kind != "equivalence" for rule in policy.rules)
-    lower_is_better: bool | None = None
-    if spec.unit != "score" or ruled:
-        lower_is_better = not spec.criteria or (spec.type in ("rate", "mean") and spec.criteria[0] in events)
-    if spec.type == "quantile" and spec.quantile != 0.5:
-        # The p95 of the differences is positive even between equal systems, so each run's own p95 has to tell.
-        own = (measure(side, policy.confidence_level).interval for side in (now, before))
-        difference = replace(difference, interval=gap_between(*own))
-    trend = trend_of(difference, lower_is_better=lower_is_better)
-    return Movement(point_estimate(before, both), point_estimate(now, both), trend, lower_is_better)
 
 
 def _changes(pairing: Pairing, criterion: str | None, events: frozenset[str]) -> tuple[Changes, ...]:

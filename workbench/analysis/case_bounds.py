@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass, fields, replace
+from functools import cached_property
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -15,6 +16,8 @@ from workbench.records.values import OK, Floats, Mask, Positions, RunValues
 
 Range = tuple[float, float]
 UNBOUNDED = (-math.inf, math.inf)
+Numbers = NDArray[Any]
+"""Floats; or, for single verdicts and their differences, bytes, which are eight times quicker to pass over."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -22,11 +25,9 @@ class CaseBounds:
     """Every array has an entry per case. Only the entries of eligible cases mean anything."""
 
     spec: MetricSpec
-    value: Floats
-    """The average over the case's repeats; NaN unless it is observed."""
-    low: Floats
-    """The least that the case could have been, with whatever is missing at its worst. May be infinite."""
-    high: Floats
+    low: Numbers
+    """The least that the average of its repeats could be, with whatever is missing at its worst. May be infinite."""
+    high: Numbers
     eligible: Mask
     observed: Mask
     """Eligible, and measured in every repeat."""
@@ -46,6 +47,11 @@ class CaseBounds:
     paired: bool = False
     """Whether the values are differences, candidate minus baseline."""
 
+    @cached_property
+    def value(self) -> Floats:
+        """NaN unless the case is observed."""
+        return np.where(self.observed, self.low, np.nan)
+
     @property
     def missing(self) -> Mask:
         return self.eligible & ~self.observed
@@ -57,7 +63,8 @@ class CaseBounds:
     def take(self, cases: Mask | Positions) -> Self:
         """Of some cases only, or in another order."""
         found = {each.name: getattr(self, each.name) for each in fields(self)}
-        taken: dict[str, Any] = {name: each[cases] for name, each in found.items() if isinstance(each, np.ndarray)}
+        positions = np.flatnonzero(cases) if cases.dtype == np.bool_ else cases
+        taken: dict[str, Any] = {name: each[positions] for name, each in found.items() if isinstance(each, np.ndarray)}
         return replace(self, **taken, accepted=self.accepted and self.accepted.take(cases))
 
     def eligible_only(self) -> Self:
@@ -67,8 +74,8 @@ class CaseBounds:
 class _Repeats(NamedTuple):
     """A row per case and a column per repeat."""
 
-    low: Floats
-    high: Floats
+    low: Numbers
+    high: Numbers
     known: Mask
     applies: Mask
     range: Range
@@ -106,7 +113,7 @@ def _criterion(
         return _numbers(scores, applies, spec.range or evaluator.score_range or UNBOUNDED, spec.cap)
     bad, good = outcomes == np.uint8(Outcome.FAILED), outcomes == np.uint8(Outcome.PASSED)
     true, false = (bad, good) if evaluator.criterion in events else (good, bad)
-    return _Repeats(true.astype(np.float64), (~false).astype(np.float64), bad | good, applies, (0, 1), bad=bad)
+    return _Repeats(true.view(np.int8), (~false).view(np.int8), bad | good, applies, (0, 1), bad=bad)
 
 
 def _all_of(criteria: list[_Repeats]) -> _Repeats:
@@ -143,8 +150,7 @@ def _cost_per_accepted(spec: MetricSpec, values: RunValues) -> CaseBounds:
     accepted = case_bounds(MetricSpec(spec.id, "rate", spec.criteria), values)
     cost = _per_case(spec, values, _source(values, "cost_usd", (0, spec.cap or math.inf), None))
     observed = cost.observed & accepted.observed
-    value = np.where(observed, cost.value, np.nan)
-    return replace(cost, value=value, eligible=accepted.eligible, observed=observed, accepted=accepted)
+    return replace(cost, eligible=accepted.eligible, observed=observed, accepted=accepted)
 
 
 def _per_case(spec: MetricSpec, values: RunValues, repeats: _Repeats) -> CaseBounds:
@@ -153,19 +159,17 @@ def _per_case(spec: MetricSpec, values: RunValues, repeats: _Repeats) -> CaseBou
     eligible = _any(applies)
     observed = eligible & ~_any(applies & ~repeats.known)
 
-    def combined(numbers: Floats) -> Floats:
+    def combined(numbers: Numbers) -> Numbers:
         if single:
             return numbers[:, 0]
         if spec.type == "every_replicate":
             return np.asarray(numbers.min(axis=1, where=applies, initial=1))
         return np.asarray(numbers.sum(axis=1, where=applies) / np.maximum(applies.sum(axis=1), 1))
 
-    low = combined(repeats.low)
     failed = None if repeats.bad is None else observed & _any(repeats.bad & applies)
     return CaseBounds(
         spec=spec,
-        value=np.where(observed, low, np.nan),
-        low=low,
+        low=combined(repeats.low),
         high=combined(repeats.high),
         eligible=eligible,
         observed=observed,

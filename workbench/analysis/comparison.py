@@ -1,6 +1,7 @@
 """Paired differences between two runs, candidate minus baseline, and the policy's comparison rules on them."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace as replace_fields
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -11,8 +12,9 @@ from workbench.analysis.conditions import condition_of_scope, describe, matching
 from workbench.analysis.decisions import action_for, decision_on, events_for, gate_of, judges_held
 from workbench.analysis.figures import level_text, listed, marks_of
 from workbench.analysis.metrics import interval_of, measure
+from workbench.analysis.movements import Movement, movement_of
 from workbench.analysis.outcomes import event_criteria
-from workbench.analysis.pairs import Pairing
+from workbench.analysis.pairs import Pairing, paired_bounds
 from workbench.analysis.slices import measure_slice, slices_of
 from workbench.analysis.specs import all_specs, is_undeclared, recomputable, spec_named
 from workbench.records.digests import digest
@@ -33,6 +35,16 @@ class _Decided(NamedTuple):
     pairs: CaseBounds | None
 
 
+class _Difference(NamedTuple):
+    difference: Metric
+    in_slices: list[Metric]
+    movement: Movement
+
+
+class Compared(Comparison, frozen=True, kw_only=True):
+    movements: dict[str, Movement]
+
+
 def compare(
     pairing: Pairing,
     policy: Policy | None = None,
@@ -40,25 +52,23 @@ def compare(
     *,
     criterion: str | None = None,
     slices: bool = False,
-) -> Comparison:
+) -> Compared:
     """`criterion` narrows the differences that are reported, never the rules. Common cases are never gated."""
     policy = policy or Policy()
     candidate, baseline = pairing.candidate.run, pairing.baseline.run
     specs = [spec for spec in compared_specs(pairing) if criterion in (None, spec.id, *spec.criteria)]
     not_compared = {spec.id: reason for spec in specs if (reason := why_not_compared(spec, pairing))}
-    events, level = event_criteria(candidate, policy.rules), policy.confidence_level
     parts = _slice_pairs(pairing) if slices else []
-    differences, slice_differences = [], []
-    for spec in (spec for spec in specs if spec.id not in not_compared):
-        pairs = pairing.differences(spec, events)
-        differences.append(
-            _qualified(measure(pairs, level, approximate=policy.allow_approximate_methods), spec, pairing)
-        )
-        for scope, members in [] if is_undeclared(spec) or spec == _MEDIAN_COST else parts:
-            part = measure_slice(pairs.take(members), level, scope, candidate.min_slice_support)
-            slice_differences.append(_qualified(part, spec, pairing))
+    compared = [spec for spec in specs if spec.id not in not_compared]
+    found = {
+        each.difference.metric: each
+        for alike in _by_source(compared)
+        for each in _compare_alike(alike, pairing, policy, parts)
+    }
+    differences = [found[spec.id].difference for spec in compared]
+    slice_differences = [each for spec in compared for each in found[spec.id].in_slices]
     gate = decide_comparison(pairing, policy, judges) if policy.comparison_rules and pairing.whole else None
-    return Comparison(
+    return Compared(
         id=digest("comparison", [candidate.run_id, baseline.run_id, differences, slice_differences, gate and gate.id]),
         run_id=candidate.run_id,
         baseline_run_id=baseline.run_id,
@@ -67,6 +77,7 @@ def compare(
         gate=gate,
         not_compared=not_compared,
         common_cases=None if pairing.whole else pairing.size,
+        movements={spec.id: found[spec.id].movement for spec in compared},
     )
 
 
@@ -107,6 +118,31 @@ def decide_comparison(pairing: Pairing, policy: Policy, judges: Sequence[JudgeSt
     for family in policy.families:
         decisions |= _holm(family, [decided[rule_id] for rule_id in family.rules], policy)
     return gate_of([pairing.candidate.run, pairing.baseline.run], policy, list(decisions.values()), judges)
+
+
+def _by_source(specs: Sequence[MetricSpec]) -> Iterable[list[MetricSpec]]:
+    """The mean and the quantiles of one number have the same pairs, which are worked out once."""
+    alike: dict[object, list[MetricSpec]] = {}
+    for spec in specs:
+        alike.setdefault(spec.id if spec.criteria else (spec.source, spec.range, spec.cap), []).append(spec)
+    return alike.values()
+
+
+def _compare_alike(
+    specs: Sequence[MetricSpec], pairing: Pairing, policy: Policy, parts: Sequence[tuple[str, Mask]]
+) -> Iterator[_Difference]:
+    run, level = pairing.candidate.run, policy.confidence_level
+    events = event_criteria(run, policy.rules)
+    sides = pairing.sides(specs[0], events)
+    shared = (*sides, paired_bounds(*sides))
+    for spec in specs:
+        now, before, pairs = (replace_fields(each, spec=spec) for each in shared)
+        difference = _qualified(measure(pairs, level, approximate=policy.allow_approximate_methods), spec, pairing)
+        in_slices = [
+            _qualified(measure_slice(pairs.take(members), level, scope, run.min_slice_support), spec, pairing)
+            for scope, members in ([] if is_undeclared(spec) or spec == _MEDIAN_COST else parts)
+        ]
+        yield _Difference(difference, in_slices, movement_of(now, before, difference, policy, events))
 
 
 def _slice_pairs(pairing: Pairing) -> list[tuple[str, Mask]]:

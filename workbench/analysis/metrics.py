@@ -14,7 +14,7 @@ from workbench.records.values import Floats, Mask, RunValues
 from workbench.stats.bounds import Bounds
 from workbench.stats.clusters import cluster_bounds
 from workbench.stats.costs import cost_per_accepted_bounds, cost_per_accepted_estimate
-from workbench.stats.means import mean_bounds, t_bounds
+from workbench.stats.means import mean_bounds, mean_estimate, t_bounds
 from workbench.stats.quantiles import quantile_bounds, quantile_estimate
 from workbench.stats.rates import rate_bounds
 
@@ -95,12 +95,16 @@ def interval_of(cases: CaseBounds, method: str, level: float) -> Bounds:
     if method == methods.COST_RATIO:
         return cost_per_accepted_bounds(*costs_and_verdicts(cases), None if cases.voided else cases.spec.cap, level)
     if method in (methods.QUANTILE, methods.PAIRED_QUANTILE):
-        known = cases.value[cases.observed]
-        return quantile_bounds(known, cases.value.size - known.size, cases.spec.quantile or 0.5, level)
+        known = cases.low[cases.observed]
+        return quantile_bounds(known, cases.low.size - known.size, cases.spec.quantile or 0.5, level)
     if method == methods.PAIRED_T:
         return t_bounds(cases.value, level)
     if cases.groups is not None:
         return cluster_bounds(cases.low, cases.high, cases.groups, cases.range, level)
+    if cases.low.dtype == np.int8:
+        lows, highs = np.divmod(np.arange(9), 3)
+        counts = np.bincount(3 * cases.low + cases.high + 4, minlength=9)
+        return mean_bounds(lows - 1, highs - 1, cases.range, level, counts=counts)
     return mean_bounds(cases.low, cases.high, cases.range, level)
 
 
@@ -118,15 +122,14 @@ def costs_and_verdicts(cases: CaseBounds) -> tuple[Floats, Floats]:
 
 def point_estimate(cases: CaseBounds, among: Mask) -> float | None:
     """Over some or all of the observed cases."""
-    known = cases.value[among]
+    known = cases.low[among]
     if not known.size:
         return None
     if cases.accepted is not None:
         return cost_per_accepted_estimate(known, cases.accepted.value[among])
     if cases.spec.type == "quantile":
         return quantile_estimate(known, cases.spec.quantile or 0.5)
-    # Sorted, so that not even the last digit depends on the order of the cases.
-    return float(np.sort(known).mean())
+    return mean_estimate(known)
 
 
 def _obstacles(cases: CaseBounds) -> tuple[str, ...]:

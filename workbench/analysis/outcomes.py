@@ -34,6 +34,14 @@ def event_criteria(run: Run, rules: Iterable[Rule | Decision]) -> frozenset[str]
 
 def repeat_outcomes(values: RunValues, evaluator: Evaluator, events: frozenset[str] = frozenset()) -> Codes:
     """An Outcome for each repeat of each case on one criterion."""
+    key = (evaluator.criterion, evaluator.value_type, evaluator.errors_fail, evaluator.criterion in events)
+    if key not in values.worked_out:
+        values.worked_out[key] = _repeat_outcomes(values, evaluator, events)
+        values.worked_out[key].flags.writeable = False
+    return values.worked_out[key]
+
+
+def _repeat_outcomes(values: RunValues, evaluator: Evaluator, events: frozenset[str]) -> Codes:
     status, state = values.status(), values.state(evaluator.criterion)
     if evaluator.value_type == "binary":
         bad = values.value(evaluator.criterion) == float(evaluator.criterion in events)
@@ -59,10 +67,12 @@ def criterion_outcomes(values: RunValues, evaluator: Evaluator, events: frozense
     return outcomes
 
 
-def case_outcomes(values: RunValues, events: frozenset[str] = frozenset()) -> Codes:
-    """An Outcome per case over all criteria. A crash is an error even where a criterion counts it as failing."""
+def case_outcomes(
+    values: RunValues, events: frozenset[str] = frozenset(), evaluators: Iterable[Evaluator] | None = None
+) -> Codes:
+    """An Outcome per case over some criteria, or all. A crash is an error even where one counts it as failing."""
     outcomes = np.zeros(values.size, np.uint8)
-    for evaluator in values.run.evaluators:
+    for evaluator in values.run.evaluators if evaluators is None else evaluators:
         np.maximum(outcomes, criterion_outcomes(values, evaluator, events), out=outcomes)
     status = values.status()
     outcomes[(status == ABSENT).all(axis=1)] = Outcome.NOT_RUN

@@ -1,12 +1,11 @@
 """Two runs, case against case. Free of statistics, so a list of what broke is quick to open."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from enum import IntEnum
 from typing import Any
 
 import numpy as np
-from msgspec.structs import replace as replace_record
 from numpy.typing import NDArray
 
 from workbench.analysis.case_bounds import CaseBounds, case_bounds
@@ -52,6 +51,10 @@ class Pairing:
         return self.candidate.run.suite.digest == self.baseline.run.suite.digest
 
     @property
+    def in_one_order(self) -> bool:
+        return self.candidate.run.suite.layout == self.baseline.run.suite.layout
+
+    @property
     def evaluators(self) -> list[Evaluator]:
         """The candidate's, where the baseline has the same criterion with the same kind of value."""
         kinds = {each.criterion: each.value_type for each in self.baseline.run.evaluators}
@@ -60,9 +63,7 @@ class Pairing:
     def sides(self, spec: MetricSpec, events: frozenset[str] = frozenset()) -> tuple[CaseBounds, CaseBounds]:
         """The candidate's cases and the baseline's, in the order of the pairs."""
         now, before = case_bounds(spec, self.candidate, events), case_bounds(spec, self.baseline, events)
-        if self.candidate.run.suite.layout == self.baseline.run.suite.layout:
-            return now, before
-        return now.take(self.in_candidate), before.take(self.in_baseline)
+        return (now, before) if self.in_one_order else (now.take(self.in_candidate), before.take(self.in_baseline))
 
     def differences(self, spec: MetricSpec, events: frozenset[str] = frozenset()) -> CaseBounds:
         return paired_bounds(*self.sides(spec, events))
@@ -103,7 +104,6 @@ def paired_bounds(candidate: CaseBounds, baseline: CaseBounds) -> CaseBounds:
     least, most = candidate.range[0] - baseline.range[1], candidate.range[1] - baseline.range[0]
     return CaseBounds(
         spec=candidate.spec,
-        value=candidate.value - baseline.value,
         low=candidate.low - baseline.high,
         high=candidate.high - baseline.low,
         eligible=candidate.eligible & baseline.eligible,
@@ -125,7 +125,9 @@ def changes_of(pairing: Pairing, criterion: str | None, events: frozenset[str] =
     if criterion and any(each.criterion == criterion and each.value_type == "score" for each in pairing.evaluators):
         gain = pairing.differences(MetricSpec(criterion, "mean", (criterion,))).value
         worse, better = (gain > 0, gain < 0) if criterion in events else (gain < 0, gain > 0)
-    changes = np.array([Change.BOTH_PASS, Change.BROKE, Change.FIXED, Change.BOTH_FAIL], np.uint8)[worse + 2 * better]
+    changes = np.uint8(Change.BOTH_PASS) - worse * np.uint8(Change.BOTH_PASS - Change.BROKE)
+    changes -= better * np.uint8(Change.BOTH_PASS - Change.FIXED)
+    changes[worse & better] = Change.BOTH_FAIL
     missing_now, missing_before = _unmeasured(now), _unmeasured(before)
     changes[missing_now | missing_before] = Change.UNMEASURED
     changes[(now == np.uint8(Outcome.EXCLUDED)) | (before == np.uint8(Outcome.EXCLUDED))] = Change.EXCLUDED
@@ -135,10 +137,10 @@ def changes_of(pairing: Pairing, criterion: str | None, events: frozenset[str] =
 def paired_outcomes(pairing: Pairing, criterion: str | None, events: frozenset[str]) -> tuple[Codes, Codes]:
     """The candidate's Outcome and the baseline's, per pair."""
     if (criterion, events) not in pairing.known_outcomes:
-        pairing.known_outcomes[criterion, events] = (
-            _outcomes(pairing.candidate, pairing, criterion, events)[pairing.in_candidate],
-            _outcomes(pairing.baseline, pairing, criterion, events)[pairing.in_baseline],
-        )
+        now, before = (_outcomes(each, pairing, criterion, events) for each in (pairing.candidate, pairing.baseline))
+        if not pairing.in_one_order:
+            now, before = now[pairing.in_candidate], before[pairing.in_baseline]
+        pairing.known_outcomes[criterion, events] = now, before
     return pairing.known_outcomes[criterion, events]
 
 
@@ -152,8 +154,7 @@ def _outcomes(values: RunValues, pairing: Pairing, criterion: str | None, events
     if criterion and (evaluator := values.run.evaluator(criterion)):
         return criterion_outcomes(values, evaluator, events)
     shared = {each.criterion for each in pairing.evaluators if each.value_type == "binary"}
-    evaluators = tuple(each for each in values.run.evaluators if each.criterion in shared)
-    return case_outcomes(replace(values, run=replace_record(values.run, evaluators=evaluators)), events)
+    return case_outcomes(values, events, [each for each in values.run.evaluators if each.criterion in shared])
 
 
 def _unmeasured(outcomes: Codes) -> Mask:

@@ -1,8 +1,8 @@
 """A run's numbers as arrays: all that metrics, filters, factors and selection read."""
 
 from collections import defaultdict
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Hashable, Mapping, Sequence
+from dataclasses import dataclass, field
 from operator import attrgetter
 from typing import Any, TypeAlias
 
@@ -48,6 +48,8 @@ class RunValues:
     run: Run
     series: Mapping[str, NDArray[Any]]
     fields: Mapping[str, Field]
+    worked_out: dict[Hashable, NDArray[Any]] = field(default_factory=dict, init=False, repr=False, compare=False)
+    """Arrays that follow from the series and are asked for again and again."""
 
     @property
     def size(self) -> int:

@@ -38,9 +38,8 @@ def failure_cases(values: RunValues, failure: Floats, eligible: Mask) -> CaseBou
     failed = observed & (failure > 0)
     return CaseBounds(
         spec=_FAILURE_RATE,
-        value=np.where(observed, failed, np.nan),
-        low=failed.astype(np.float64),
-        high=(failed | ~observed).astype(np.float64),
+        low=failed.view(np.int8),
+        high=(failed | ~observed).view(np.int8),
         eligible=eligible,
         observed=observed,
         range=(0, 1),
