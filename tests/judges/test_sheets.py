@@ -5,11 +5,12 @@ import csv
 import pytest
 
 from tests.support.commands import oloproof, oloproof_json
-from tests.support.labels import RUBRIC, judged_run
+from tests.support.labels import RUBRIC, judged_run, put_labels
 from tests.support.runs import CRASH, EXCLUDED, UNJUDGED
 from workbench.actions.label_sheets import export_sheet, import_sheet
 from workbench.actions.labelling import draw_sample
 from workbench.records.cases import Case
+from workbench.records.digests import digest, short_digest
 from workbench.records.errors import UsageError
 from workbench.records.labels import Label
 from workbench.store.attached import read_attached
@@ -62,6 +63,22 @@ def test_the_sample_is_shuffled_stable_and_takes_no_account_of_verdicts(store):
     first = order([*TRUTH, UNJUDGED, CRASH, EXCLUDED])
     assert sorted(first) == [f"c{index:06}" for index in range(31)] != first
     assert order([False] * 31 + [CRASH, EXCLUDED]) == first
+
+
+def test_the_order_is_splitmix64_of_the_positions_so_that_it_outlasts_an_upgrade(store):
+    run = judged_run(store, [True] * 700)
+    seed = int(short_digest(digest("label order", [run.run_id, "polite"])), 16)
+
+    def splitmix64(position):
+        mixed = (position * 0x9E3779B97F4A7C15 + seed) % 2**64
+        mixed = (mixed ^ mixed >> 30) * 0xBF58476D1CE4E5B9 % 2**64
+        mixed = (mixed ^ mixed >> 27) * 0x94D049BB133111EB % 2**64
+        return mixed ^ mixed >> 31
+
+    sample = draw_sample(store, run, run.evaluators[0], 700)
+    assert [int(each.case_id[1:]) for each in sample] == sorted(range(700), key=splitmix64)
+    put_labels(store, run, [True] * 600)
+    assert draw_sample(store, run, run.evaluators[0], 700) == [each for each in sample if each.case_id >= "c000600"]
 
 
 def test_one_answered_repeat_of_each_case_is_drawn(store):
@@ -119,5 +136,5 @@ def test_formulas_stay_text_and_a_spreadsheets_respelling_is_not_an_edit(store, 
         for row in read(path)
     ]
     write(path, rows, "cp1252", delimiter=";")
-    assert import_sheet(store, path, "synthetic").labels == 5
+    assert import_sheet(store, path, "synthetic", "cp1252").labels == 5
     assert {each.case_id for each in read_attached(store, Label)} == {each.id for each in cases}

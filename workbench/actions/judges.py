@@ -20,11 +20,11 @@ _RECENT_RUNS = 5
 
 def standings(store: Store, run: Run, policy: Policy) -> tuple[JudgeStanding, ...]:
     """One for each of the run's judges, whether or not the policy requires validation."""
-    judges = [each for each in run.evaluators if each.judge]
-    if not judges:
-        return ()
-    labels = Labels(store)
-    return tuple(judge_report(labels, run, each, policy).standing for each in judges)
+    return standings_from(Labels(store), run, policy)
+
+
+def standings_from(labels: Labels, run: Run, policy: Policy) -> tuple[JudgeStanding, ...]:
+    return tuple(judge_report(labels, run, each, policy).standing for each in run.evaluators if each.judge)
 
 
 def judge_report(labels: Labels, run: Run, evaluator: Evaluator, policy: Policy) -> JudgeReport:
@@ -50,9 +50,7 @@ def judge_report(labels: Labels, run: Run, evaluator: Evaluator, policy: Policy)
         validation=validation,
         disagreements=tuple(pair for pair in pairs if pair.verdict not in (None, pair.label.passed)),
         labellers=tuple({person(pair.label.labelled_by): pair.label.labelled_by for pair in pairs}.values()),
-        labels_under_other_rubrics=sum(
-            not labels.asked_as(each, evaluator) for each in labels.of_criterion(evaluator.criterion)
-        ),
+        labels_under_other_rubrics=len(labels.of_criterion(evaluator.criterion)) - len(labels.under_rubric(evaluator)),
         labels_on_unseen_answers=len(labels.current(evaluator)) - len(pairs),
         published=published,
     )

@@ -4,7 +4,7 @@ A label belongs to an answer, not to a run: it holds wherever the same case got 
 """
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from functools import cached_property
 from typing import NamedTuple
 
@@ -14,16 +14,19 @@ from workbench.records.labels import SERVED_MODEL, Label, question_of
 from workbench.records.runs import Evaluator, Run
 from workbench.records.validations import Pair
 from workbench.store.attached import read_attached
-from workbench.store.cases import positions_of, read_cases
+from workbench.store.labels import read_answers
 from workbench.store.runs import find_run, list_runs
 from workbench.store.store import Store
+
+_NO_VERDICT = Measurement(status="ERROR")
 
 
 class Answer(NamedTuple):
     key: str
-    """Equal wherever the same case got the same output."""
-    case: Case
-    observation: Observation
+    case_id: str
+    position: int
+    repeat: int
+    measurements: dict[str, Measurement]
 
 
 class Labelled(NamedTuple):
@@ -31,10 +34,11 @@ class Labelled(NamedTuple):
     answer_key: str
 
 
-def answer_of(run: Run, case: Case, observation: Observation) -> Answer:
+def answer_key(run: Run, case: Case, observation: Observation) -> str:
+    """Equal wherever the same case got the same output."""
     # Imported scores may come without outputs, and then nothing says that two runs gave the same one.
     output = [run.run_id, observation.repeat] if observation.output is None else observation.output
-    return Answer(digest("answer", [case.id, case.input, case.expected, output]), case, observation)
+    return digest("answer", [case.id, case.input, case.expected, output])
 
 
 def person(name: str) -> str:
@@ -47,8 +51,11 @@ class Labels:
 
     def __init__(self, store: Store) -> None:
         self.store = store
-        self.all = read_attached(store, Label)
-        self._answers: dict[tuple[str, str], list[Answer]] = {}
+        self._answers: dict[str, dict[str, list[Answer]]] = defaultdict(dict)
+
+    @cached_property
+    def _all(self) -> list[Label]:
+        return sorted(read_attached(self.store, Label), key=lambda each: each.labelled_at)
 
     @cached_property
     def runs(self) -> dict[str, Run]:
@@ -57,27 +64,35 @@ class Labels:
 
     def of_criterion(self, criterion: str) -> list[Label]:
         """Those that can validate, oldest first."""
-        found = (each for each in self.all if each.criterion == criterion and each.purpose == "measurement")
-        return sorted((each for each in found if each.run_id in self.runs), key=lambda each: each.labelled_at)
+        found = (each for each in self._all if each.criterion == criterion and each.purpose == "measurement")
+        return [each for each in found if each.run_id in self.runs]
 
-    def asked_as(self, label: Label, evaluator: Evaluator) -> bool:
-        """Whether the labeller was given the question that this judge is given."""
-        then = self.runs[label.run_id].evaluator(label.criterion)
-        return then is not None and question_of(then) == question_of(evaluator)
+    def under_rubric(self, evaluator: Evaluator) -> list[Label]:
+        """Those whose labeller was given the question that this judge is given."""
+        labels = self.of_criterion(evaluator.criterion)
+        asked_alike = {
+            run_id
+            for run_id in {each.run_id for each in labels}
+            if (then := self.runs[run_id].evaluator(evaluator.criterion))
+            and question_of(then) == question_of(evaluator)
+        }
+        return [each for each in labels if each.run_id in asked_alike]
 
     def current(self, evaluator: Evaluator) -> list[Labelled]:
         """Each person's newest label on each answer, under this judge's rubric."""
-        labels = [each for each in self.of_criterion(evaluator.criterion) if self.asked_as(each, evaluator)]
+        labels = self.under_rubric(evaluator)
         by_run: dict[str, list[str]] = defaultdict(list)
         for label in labels:
             by_run[label.run_id].append(label.case_id)
-        for run_id, case_ids in by_run.items():
-            self._load(self.runs[run_id], case_ids)
+        keys = {
+            (run_id, answer.case_id, answer.repeat): answer.key
+            for run_id, case_ids in by_run.items()
+            for answer in self.answers(self.runs[run_id], case_ids)
+        }
         newest = {
-            (answer.key, person(label.labelled_by)): Labelled(label, answer.key)
+            (key, person(label.labelled_by)): Labelled(label, key)
             for label in labels
-            for answer in self._answers[label.run_id, label.case_id]
-            if answer.observation.repeat == label.repeat
+            if (key := keys.get((label.run_id, label.case_id, label.repeat)))
         }
         return list(newest.values())
 
@@ -89,7 +104,7 @@ class Labels:
         attempted, by_another_model = set(), set()
         for other in self._judged_by(run, evaluator, {each.label.run_id for each in labelled}):
             for answer in self.answers(other, [case_id for key, case_id in wanted.items() if key not in verdicts]):
-                found = answer.observation.measurements.get(evaluator.criterion, Measurement(status="ERROR"))
+                found = answer.measurements.get(evaluator.criterion, _NO_VERDICT)
                 if found.status == "ERROR":
                     attempted.add(answer.key)
                 elif found.status == "OK" and (found.detail or {}).get(SERVED_MODEL) == served_model:
@@ -105,8 +120,15 @@ class Labels:
 
     def answers(self, run: Run, case_ids: Sequence[str]) -> Iterator[Answer]:
         """What the run answered on those of these cases that it has."""
-        self._load(run, case_ids)
-        return (answer for case_id in case_ids for answer in self._answers[run.run_id, case_id])
+        known = self._answers[run.run_id]
+        if new := list(set(case_ids) - known.keys()):
+            # Found again, which refuses a run that is only partly read: a part of the labels could validate a judge.
+            run = find_run(self.store, run.run_id)
+            known |= {case_id: [] for case_id in new}
+            for case, seen in read_answers(self.store, run, new):
+                answer = Answer(answer_key(run, case, seen), case.id, seen.position, seen.repeat, seen.measurements)
+                known[case.id].append(answer)
+        return (answer for case_id in case_ids for answer in known[case_id])
 
     def _judged_by(self, run: Run, evaluator: Evaluator, labelled_runs: set[str]) -> list[Run]:
         """The run's own verdicts speak first, then those of the runs that were labelled."""
@@ -116,14 +138,3 @@ class Labels:
             if other.run_id != run.run_id and evaluator.digest in (each.digest for each in other.evaluators)
         ]
         return [run, *sorted(same, key=lambda other: other.run_id not in labelled_runs)]
-
-    def _load(self, run: Run, case_ids: Iterable[str]) -> None:
-        new = [case_id for case_id in set(case_ids) if (run.run_id, case_id) not in self._answers]
-        if not new:
-            return
-        # Found again, which refuses a run that is only partly read: a part of the labels could validate a judge.
-        run = find_run(self.store, run.run_id)
-        self._answers |= {(run.run_id, case_id): [] for case_id in new}
-        for record in read_cases(self.store, run, positions_of(self.store, run, new).values()):
-            answered = (each for each in record.observations if each.status == "OK")
-            self._answers[run.run_id, record.case.id] = [answer_of(run, record.case, each) for each in answered]

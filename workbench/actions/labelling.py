@@ -2,24 +2,21 @@
 
 import getpass
 import subprocess
-from collections.abc import Iterator
 from contextlib import suppress
 from datetime import UTC, datetime
 from itertools import chain, islice
 from pathlib import Path
 
-import numpy as np
 from msgspec import Struct
-from numpy.typing import NDArray
 
-from workbench.actions.labelled import Answer, Labels, answer_of, person
+from workbench.actions.labelled import Labelled, Labels, answer_key, person
 from workbench.analysis.figures import listed
+from workbench.analysis.label_order import label_order, labellable
 from workbench.records.digests import digest, short_digest, short_run_id
 from workbench.records.errors import NotFoundError, UsageError
 from workbench.records.jsontext import Json
 from workbench.records.labels import Label, rubric_of
 from workbench.records.runs import Evaluator, Run
-from workbench.records.values import EXCLUDED, OK, Positions
 from workbench.store.cases import read_cases
 from workbench.store.labels import put_labels
 from workbench.store.runs import read_values
@@ -100,38 +97,39 @@ def open_desk(store: Store, run: Run, judge: Evaluator, labeller: str) -> Desk:
     labels = Labels(store)
     current = labels.current(judge)
     mine = [each for each in current if person(each.label.labelled_by) == person(labeller)]
-    done, done_by_me = ({each.answer_key for each in group} for group in (current, mine))
-    here = labels.answers(run, list({each.label.case_id for each in current}))
-    slots = _sample_order(store, run, judge)
-    waiting = chain(_unlabelled(store, run, slots, done), _unlabelled(store, run, slots, done_by_me))
-    upcoming = next(waiting, None)
+    done, done_by_me = _labelled_slots(labels, run, current), _labelled_slots(labels, run, mine)
+    values = read_values(store, run)
+    waiting = chain(label_order(values, judge.criterion, done), label_order(values, judge.criterion, done_by_me))
+    slot = next(waiting, None)
     undoable = [each.label for each in mine if each.label.run_id == run.run_id and _is_ours(each.label)]
     return Desk(
         run_id=run.run_id,
         criterion=judge.criterion,
         rubric=rubric_of(judge),
         labeller=labeller,
-        answers=len(slots),
-        labelled=len({each.case.id for each in here if each.key in done}),
-        next=blind(run, upcoming) if upcoming else None,
-        second_opinion=upcoming is not None and upcoming.key in done,
+        answers=int(labellable(values, judge.criterion).any(axis=1).sum()),
+        labelled=len({each // run.repeats for each in done}),
+        next=None if slot is None else _blind_answer(store, run, slot),
+        second_opinion=slot in done,
         last=max(reversed(undoable), key=lambda each: each.labelled_at, default=None),
     )
 
 
 def draw_sample(store: Store, run: Run, judge: Evaluator, size: int) -> list[BlindAnswer]:
     """The next answers that nobody has labelled, in the order that the labelling page shows them."""
-    done = {each.answer_key for each in Labels(store).current(judge)}
-    return [blind(run, each) for each in islice(_unlabelled(store, run, _sample_order(store, run, judge), done), size)]
+    labels = Labels(store)
+    done = _labelled_slots(labels, run, labels.current(judge))
+    slots = islice(label_order(read_values(store, run), judge.criterion, done), size)
+    return [answer for slot in slots if (answer := _blind_answer(store, run, slot))]
 
 
 def answer_for(store: Store, run: Run, ticket: str) -> BlindAnswer:
     """The answer that a ticket was issued for, if the run holds that very answer."""
     slot = ticket.removeprefix("a").partition("-")[0]
     if slot.isdecimal() and len(slot) < 12 and int(slot) < run.suite.size * run.repeats:
-        for answer in _answers(store, run, np.array([int(slot)])):
-            if (found := blind(run, answer)).ticket == ticket:
-                return found
+        answer = _blind_answer(store, run, int(slot))
+        if answer and answer.ticket == ticket:
+            return answer
     raise UsageError(f'Run {short_run_id(run.run_id)} has no answer "{ticket}".')
 
 
@@ -166,10 +164,15 @@ def undo_label(store: Store, run: Run, judge: Evaluator, labeller: str, label_id
     store.writer.remove(Label, last.id)
 
 
-def blind(run: Run, answer: Answer) -> BlindAnswer:
-    case, seen = answer.case, answer.observation
-    ticket = f"a{seen.position * run.repeats + seen.repeat}-{short_digest(answer.key)}"
-    return BlindAnswer(ticket, case.id, seen.repeat, case.input, case.expected, seen.output)
+def _blind_answer(store: Store, run: Run, slot: int) -> BlindAnswer | None:
+    position, repeat = divmod(slot, run.repeats)
+    (record,) = read_cases(store, run, [position])
+    case = record.case
+    for seen in record.observations:
+        if seen.repeat == repeat and seen.status == "OK":
+            ticket = f"a{slot}-{short_digest(answer_key(run, case, seen))}"
+            return BlindAnswer(ticket, case.id, repeat, case.input, case.expected, seen.output)
+    return None
 
 
 def _label_id(run_id: str, criterion: str, case_id: str, repeat: int, by: str) -> str:
@@ -181,32 +184,8 @@ def _is_ours(label: Label) -> bool:
     return label.id == _label_id(label.run_id, label.criterion, label.case_id, label.repeat, label.labelled_by)
 
 
-def _sample_order(store: Store, run: Run, judge: Evaluator) -> Positions:
-    """One answered repeat of each case, shuffled by the run's stored id. Verdicts play no part in it."""
-    values = read_values(store, run)
-    answered = (values.status() == OK) & (values.state(judge.criterion) != EXCLUDED)
-    seed = int(short_digest(digest("label order", [run.run_id, judge.criterion])), 16)
-    cases = np.flatnonzero(answered.any(axis=1))
-    cases = cases[np.argsort(_scrambled(cases, seed))]
-    slots = cases[:, None] * run.repeats + np.arange(run.repeats)
-    repeats = np.where(answered[cases], _scrambled(slots, seed << 1), 0).argmax(axis=1)
-    return np.asarray(cases * run.repeats + repeats, np.intp)
-
-
-def _scrambled(numbers: Positions, seed: int) -> NDArray[np.uint64]:
-    """SplitMix64 (Steele, Lea and Flood, 2014). NumPy's own shuffles may change between releases."""
-    mixed = numbers.astype(np.uint64) * np.uint64(0x9E3779B97F4A7C15) + np.uint64(seed)
-    mixed = (mixed ^ mixed >> np.uint64(30)) * np.uint64(0xBF58476D1CE4E5B9)
-    mixed = (mixed ^ mixed >> np.uint64(27)) * np.uint64(0x94D049BB133111EB)
-    return np.asarray(mixed ^ mixed >> np.uint64(31), np.uint64)
-
-
-def _unlabelled(store: Store, run: Run, slots: Positions, done: set[str]) -> Iterator[Answer]:
-    return (answer for answer in _answers(store, run, slots) if answer.key not in done)
-
-
-def _answers(store: Store, run: Run, slots: Positions) -> Iterator[Answer]:
-    for slot, record in zip(slots, read_cases(store, run, slots // run.repeats), strict=True):
-        for observation in record.observations:
-            if observation.repeat == slot % run.repeats and observation.status == "OK":
-                yield answer_of(run, record.case, observation)
+def _labelled_slots(labels: Labels, run: Run, labelled: list[Labelled]) -> set[int]:
+    """Where in the run the answers with these labels lie, whichever run they were labelled in."""
+    keys = {each.answer_key for each in labelled}
+    answers = labels.answers(run, [each.label.case_id for each in labelled])
+    return {each.position * run.repeats + each.repeat for each in answers if each.key in keys}
