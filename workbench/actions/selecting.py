@@ -4,12 +4,15 @@ from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
 
 from workbench.actions.gating import load_policy
-from workbench.actions.judges import standings
+from workbench.actions.judges import standings_from
+from workbench.actions.labelled import Labels
+from workbench.actions.memo import remembered
 from workbench.analysis.selection.checks import check_policy, check_runs, is_complete
 from workbench.analysis.selection.choice import select
 from workbench.analysis.specs import all_specs, possible_specs, recomputable
 from workbench.project.policy import check_rules
 from workbench.records.digests import is_digest, short_run_id
+from workbench.records.jsontext import to_json
 from workbench.records.metrics import MetricSpec
 from workbench.records.policy import Policy
 from workbench.records.runs import Run, ended_if_silent
@@ -35,10 +38,15 @@ def check_candidates(
 def select_runs(store: Store, runs: Mapping[str, Run], policy: Policy, objective: Objective) -> Selection:
     """Among runs given by candidate name. Nothing is run, and nothing is stored."""
     check_candidates(runs, policy, objective)
-    judges = {name: standings(store, run, policy) for name, run in runs.items() if is_complete(run)}
-    return select(
-        {name: read_values(store, ended_if_silent(run)) for name, run in runs.items()}, policy, objective, judges
-    )
+    labels = Labels(store)
+    judges = {name: standings_from(labels, run, policy) for name, run in runs.items() if is_complete(run)}
+    ended = {name: ended_if_silent(run) for name, run in runs.items()}
+
+    def chosen() -> Selection:
+        return select({name: read_values(store, run) for name, run in ended.items()}, policy, objective, judges)
+
+    # A preview is asked for again by each link on its page, and once more to save it.
+    return remembered(next(iter(ended.values())), to_json(["selection", ended, policy, objective, judges]), chosen)
 
 
 def policy_for_runs(store: Store, runs: Sequence[Run]) -> tuple[Policy | None, bool]:

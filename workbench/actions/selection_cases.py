@@ -3,13 +3,12 @@
 from collections.abc import Mapping
 from contextlib import suppress
 
-import numpy as np
 from msgspec import Struct
 
 from workbench.actions.memo import remembered
 from workbench.actions.paging import Paging, paging_of
 from workbench.analysis.outcomes import Outcome
-from workbench.analysis.selection.cases import Group, outcomes_by_id, telling_cases
+from workbench.analysis.selection.cases import Group, aligned_outcomes, telling_cases
 from workbench.records.errors import NotFoundError
 from workbench.records.jsontext import preview
 from workbench.records.runs import Run
@@ -60,27 +59,27 @@ def cases_behind(
     if not whole:
         return None
     first = next(iter(whole.values()))
-    outcomes, groups, order = remembered(first, (selection.digest, *whole), lambda: _scan(store, selection, whole))
+    outcomes, groups = remembered(first, (selection.digest, *whole), lambda: _scan(store, selection, whole))
     if not groups:
         return None
     shown = max(groups, key=lambda name: (name == group, groups[name].size > 0))
     paging = paging_of(groups[shown].size, page, _PAGE_SIZE)
-    ranks = groups[shown][paging.window]
     rows = [
         TellingCase(
             record.case.id,
             preview(record.case.input),
-            {name: Outcome(each[rank]).name.lower() for name, each in outcomes.items()},
+            {name: Outcome(each[record.position]).name.lower() for name, each in outcomes.items()},
         )
-        for rank, record in zip(ranks, read_cases(store, first, order[ranks], previews=True), strict=True)
+        for record in read_cases(store, first, groups[shown][paging.window], previews=True)
     ]
     return TellingCases({name: each.size for name, each in groups.items()}, shown, list(whole), rows, paging)
 
 
 def _scan(
     store: Store, selection: Selection, runs: Mapping[str, Run]
-) -> tuple[dict[str, Codes], dict[Group, Positions], Positions]:
-    """Outcomes and groups in the order of the case ids, and where each of those lies in the first run."""
-    outcomes = {name: outcomes_by_id(selection, read_values(store, run)) for name, run in runs.items()}
-    groups = {name: np.flatnonzero(mask) for name, mask in telling_cases(selection, outcomes).items()}
-    return outcomes, groups, read_values(store, next(iter(runs.values()))).in_id_order()
+) -> tuple[dict[str, Codes], dict[Group, Positions]]:
+    """Outcomes by position in the first run, and each group's positions there in the order of the case ids."""
+    first = read_values(store, next(iter(runs.values())))
+    outcomes = {name: aligned_outcomes(selection, read_values(store, run), first) for name, run in runs.items()}
+    by_id = first.in_id_order()
+    return outcomes, {name: by_id[mask[by_id]] for name, mask in telling_cases(selection, outcomes).items()}

@@ -11,9 +11,11 @@ from workbench.analysis.selection.wording import goal_text, outcome_word
 from workbench.records.errors import UsageError
 from workbench.records.selection import Selection
 from workbench.store.bundles import find_selection, list_selections, save_selection
+from workbench.store.runs import find_run
 from workbench.web import arguments
 from workbench.web.pages import as_json, download, page, render, store, wants_json
 from workbench.web.selection_view import selection_view
+from workbench.web.waiting import waiting_page
 
 if TYPE_CHECKING:
     from workbench.web.selection_draft import Draft
@@ -55,6 +57,9 @@ def saved_file(name: str) -> Response:
 
 @page(blueprint, "/candidates/new")
 def new() -> Response:
+    ticked = request.args.getlist("run")
+    if len(ticked) > 1 and (waiting := waiting_page(find_run(store(), ticked[0]), "Selecting on")):
+        return waiting
     draft = _draft()
     if wants_json():
         return as_json(draft.made())
@@ -77,7 +82,7 @@ def draft_file() -> Response:
 
 
 def _draft() -> "Draft":
-    from workbench.web.selection_draft import draft_from_address  # SciPy and YAML stay off the start-up path.
+    from workbench.web.selection_draft import draft_from_address  # Statistics and YAML stay off the start-up path.
 
     return draft_from_address(store())
 

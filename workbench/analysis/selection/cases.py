@@ -6,19 +6,23 @@ from typing import Literal, TypeAlias
 import numpy as np
 
 from workbench.analysis.outcomes import Outcome, case_outcomes, event_criteria
+from workbench.analysis.pairs import pair_runs
 from workbench.records.selection import Selection
 from workbench.records.values import Codes, Mask, RunValues
 
 Group: TypeAlias = Literal["winner_only", "runner_up_only", "nobody"]
 
 
-def outcomes_by_id(selection: Selection, values: RunValues) -> Codes:
-    """An Outcome per case, in the order of the case ids."""
-    return case_outcomes(values, event_criteria(values.run, selection.policy.rules))[values.in_id_order()]
+def aligned_outcomes(selection: Selection, values: RunValues, first: RunValues) -> Codes:
+    """An Outcome per case, in the order that the first run has its cases in."""
+    outcomes = case_outcomes(values, event_criteria(values.run, selection.policy.rules))
+    if values.run.suite.layout == first.run.suite.layout:
+        return outcomes
+    return outcomes[pair_runs(first, values).in_baseline]
 
 
 def telling_cases(selection: Selection, outcomes: Mapping[str, Codes]) -> dict[Group, Mask]:
-    """From `outcomes_by_id` by candidate name. A group is left out if a run that it needs is not there."""
+    """From `aligned_outcomes` by candidate name. A group is left out if a run that it needs is not there."""
     passed = {name: each == np.uint8(Outcome.PASSED) for name, each in outcomes.items()}
     beaten = {name: each >= np.uint8(Outcome.ERRORED) for name, each in outcomes.items()}
     groups: dict[Group, Mask] = {}

@@ -60,7 +60,11 @@ class _Field:
 
     @cached_property
     def cases(self) -> dict[str, CaseBounds]:
-        return {name: objective_cases(self.spec, values, self.objective) for name, values in self.complete.items()}
+        """In one order, so that every candidate's arrays pair up."""
+        cases = {name: objective_cases(self.spec, values, self.objective) for name, values in self.complete.items()}
+        if len({values.run.suite.layout for values in self.complete.values()}) == 1:
+            return cases
+        return {name: cases[name].take(values.in_id_order()) for name, values in self.complete.items()}
 
     def decisions(self, name: str, level: float) -> tuple[Decision, ...]:
         values, judges = self.entrants[name], self.judges.get(name, ())
@@ -106,11 +110,11 @@ def select(
     return sealed(selection)
 
 
-def select_again(selection: Selection, runs: Mapping[str, RunValues], judges: Standings | None = None) -> Selection:
-    """On a selection's own terms, from its runs by run id. Its recorded standings serve unless others are given."""
+def select_again(selection: Selection, runs: Mapping[str, RunValues]) -> Selection:
+    """On a selection's own terms, and its judges' recorded standings, from its runs by run id."""
     entrants = {each.name: runs[each.run_id] for each in selection.candidates}
-    recorded = {each.name: each.judges for each in selection.candidates}
-    return select(entrants, selection.policy, selection.objective, recorded if judges is None else judges)
+    judges = {each.name: each.judges for each in selection.candidates}
+    return select(entrants, selection.policy, selection.objective, judges)
 
 
 def _assess(field: _Field, name: str) -> Candidate:
@@ -187,8 +191,8 @@ def _notes(field: _Field, candidates: Sequence[Candidate], places: Sequence[Plac
         notes.append(missing)
     if len(places) > 1 and (left_out := field.entrants[places[0].name].size - places[0].score.n_cases):
         notes.append(wording.left_out_note(left_out, places[0].score.n_cases, objective))
-    if over := {name: int(np.count_nonzero(c.capped)) for name, c in field.cases.items() if c.capped is not None}:
-        notes.append(wording.capped_note(spec, over))
+    if capped := {name: each.capped for name, each in field.cases.items() if each.capped is not None}:
+        notes.append(wording.capped_note(spec, {name: int(np.count_nonzero(over)) for name, over in capped.items()}))
     rules = [rule.id for rule in field.policy.rules if rule.metric == objective.metric]
     if rules and (objective.cap is not None or objective.range):
         notes.append(wording.rule_on_objective_note(rules, objective))

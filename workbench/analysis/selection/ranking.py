@@ -23,10 +23,9 @@ class Place(NamedTuple):
 
 
 def objective_cases(spec: MetricSpec, values: RunValues, objective: Objective) -> CaseBounds:
-    """In the order of the case ids, so that every candidate's arrays pair up."""
     # Where a crash counts as a failure and lower is better, the crash must count as true.
     events = frozenset(spec.criteria if objective.minimizes else ())
-    return case_bounds(spec, values, events).take(values.in_id_order())
+    return case_bounds(spec, values, events)
 
 
 def rank(qualifiers: Mapping[str, CaseBounds], objective: Objective) -> list[Place]:
@@ -71,8 +70,8 @@ def _summary(spec: MetricSpec, values: Floats, accepted: Floats | None) -> float
     if spec.type == "quantile":
         found = quantile_estimate(values, spec.quantile or 0.5)
         return math.nan if found is None else found
-    count = values.size if accepted is None else math.fsum(accepted.tolist())
+    count = values.size if accepted is None else math.fsum(accepted.data)
     try:
-        return math.fsum(values.tolist()) / count if count else math.nan
+        return math.fsum(values.data) / count if count else math.nan
     except OverflowError:
         return math.nan
