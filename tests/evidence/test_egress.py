@@ -118,7 +118,7 @@ def test_a_field_added_later_stays_behind(project):
     run, everything = project.runs["thrifty"], Disclosure(frozenset(EVERY_CATEGORY))
     records = (LaterRun(**asdict(run)), LaterDecision(**asdict(newest_gate(project.store, run.run_id).decisions[0])))
     observations = iter([LaterObservation(0, measurements={"polite": LaterMeasurement(True)})])
-    cases = allowed_cases(read_values(project.store, run), [LaterCase("a")], observations, everything)
+    cases = list(allowed_cases(read_values(project.store, run), [LaterCase("a")], observations, everything))
     assert "CANARY_later" in to_json(records)
     assert "CANARY_later" not in to_json([allowed(records, everything), cases])
 

@@ -20,7 +20,7 @@ from workbench.actions.opening import open_project
 from workbench.actions.selecting import select_runs
 from workbench.actions.verifying import verify
 from workbench.analysis.evidence import headers
-from workbench.analysis.evidence.files import bundle_in, manifest_in
+from workbench.analysis.evidence.files import batches_in, bundle_in, manifest_in
 from workbench.analysis.evidence.rederiving import rederive, rederive_selection, require_our_wording
 from workbench.records.bundles import MismatchError
 from workbench.records.errors import UsageError
@@ -329,3 +329,18 @@ def test_a_failed_write_leaves_nothing(tmp_path):
     with pytest.raises(OSError):
         write_folder(tmp_path / "out", {"a": b"1", "a/b": b"2"})
     assert list(tmp_path.iterdir()) == []
+
+
+def test_a_bundle_that_is_read_in_several_batches_verifies_and_names_its_lines(store):
+    verdicts = [NOT_RUN if index % 1024 == 0 else (index % 10 > 0, True) for index in range(1, 6001)]
+    run = decided_run(store, {"correct": verdicts}, floor("correct", 0.85))
+    files, path = outgoing(store, run), f"runs/{run.run_id}/measurements.jsonl"
+    lines = files[path].splitlines()
+    assert len(list(batches_in(bundle_in(files, manifest_in(files)).runs[0]))) > 1
+    assert passes(files)
+    observations = [json.loads(line).get("observations", []) for line in lines]
+    stated = [tuple(each["measurements"]["correct"]["value"] for each in case) or NOT_RUN for case in observations]
+    assert stated == verdicts
+    for line, fault in ((b"{", "it cannot be read"), (lines[5900].replace(b"correct", b"x"), "the run has no")):
+        with pytest.raises(MismatchError, match=f"line 5901: {fault}"):
+            rederive(files | {path: b"\n".join([*lines[:5900], line, *lines[5901:]])})

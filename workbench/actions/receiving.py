@@ -11,7 +11,7 @@ from workbench.analysis.evidence.allow_list import TRUNCATED, Disclosure, allowe
 from workbench.analysis.evidence.files import header_path
 from workbench.analysis.evidence.packing import unpacked
 from workbench.analysis.evidence.rederiving import recomputing, rederive, rederive_selection, require_our_wording
-from workbench.analysis.evidence.restoring import Restored
+from workbench.analysis.evidence.restoring import Restored, batches
 from workbench.analysis.outcomes import event_criteria
 from workbench.analysis.slices import slice_metrics
 from workbench.records.errors import NotFoundError, UsageError
@@ -181,5 +181,6 @@ def _add(store: Store, arrival: _Arrival) -> None:
     run, restored = arrival.run, arrival.restored
     store.writer.put_suite(run.suite, restored.cases)
     store.writer.put_run(run, arrival.slices)
-    store.writer.add_observations(run, restored.observations)
-    add_series(store, run, restored.observations, restored.trajectories)
+    for batch in batches(restored.shared):
+        store.writer.add_observations(run, batch.observations)
+        add_series(store, run, batch.observations, batch.trajectories)

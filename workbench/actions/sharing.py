@@ -1,7 +1,6 @@
 """Turning a stored run or a saved selection into the form in which it leaves the project."""
 
 import secrets
-from collections.abc import Iterable
 from typing import get_args
 
 from msgspec.structs import replace
@@ -9,9 +8,9 @@ from msgspec.structs import replace
 from workbench import __version__
 from workbench.actions.judges import standings
 from workbench.analysis.evidence.allow_list import Disclosure, allowed_cases
+from workbench.analysis.evidence.files import measurements_of
 from workbench.analysis.evidence.headers import shared_header, shared_selection, shared_suite
 from workbench.analysis.evidence.rederiving import in_our_words
-from workbench.analysis.evidence.restoring import cases_of
 from workbench.project.config import Egress
 from workbench.records.bundles import Bundle, RunHeader, SharedRun
 from workbench.records.errors import NotFoundError, StoreError, UsageError
@@ -64,7 +63,7 @@ def runs_of(store: Store, selection: Selection) -> dict[str, Run]:
 
 def bundle_of(store: Store, subject: Run | Selection, disclosure: Disclosure) -> Bundle:
     if isinstance(subject, Run):
-        return Bundle(_shared_runs(store, [subject], disclosure))
+        return Bundle([_shared_run(store, subject, disclosure)])
     selection = shared_selection(subject, disclosure)
     if selection.digest != subject.digest:
         raise DamagedSelectionError(
@@ -79,7 +78,7 @@ def bundle_of(store: Store, subject: Run | Selection, disclosure: Disclosure) ->
                 f'The run of "{each.name}" had not ended when {subject.id} was made, so nobody could make it again. '
                 "Select again once it has."
             )
-    return Bundle(_shared_runs(store, runs.values(), disclosure), selection)
+    return Bundle([_shared_run(store, run, disclosure) for run in runs.values()], selection)
 
 
 def header_of(store: Store, run: Run, disclosure: Disclosure) -> RunHeader:
@@ -92,15 +91,12 @@ def header_of(store: Store, run: Run, disclosure: Disclosure) -> RunHeader:
     return shared_header(run, gate, disclosure)
 
 
-def _shared_runs(store: Store, runs: Iterable[Run], disclosure: Disclosure) -> list[SharedRun]:
-    shared = []
-    for run in runs:
-        header, values = header_of(store, run, disclosure), read_values(store, run)
-        if run.provenance.workbench_version != __version__:
-            header = in_our_words(header, values)
-        bodies = disclosure.opens("raw_outputs") or disclosure.opens("artifacts")
-        observations = all_observations(store, run, previews=not bodies)
-        cases = allowed_cases(values, list(all_cases(store, run)), observations, disclosure)
-        suite = shared_suite(header.run.suite, cases_of(cases))
-        shared.append(SharedRun(replace(header, run=replace(header.run, suite=suite)), cases))
-    return shared
+def _shared_run(store: Store, run: Run, disclosure: Disclosure) -> SharedRun:
+    header, values = header_of(store, run, disclosure), read_values(store, run)
+    if run.provenance.workbench_version != __version__:
+        header = in_our_words(header, values)
+    cases = all_cases(store, run, bodies=disclosure.opens("raw_inputs"))
+    observations = all_observations(store, run, bodies=disclosure.opens("raw_outputs") or disclosure.opens("artifacts"))
+    measurements, shared_cases = measurements_of(allowed_cases(values, cases, observations, disclosure))
+    suite = shared_suite(header.run.suite, shared_cases)
+    return SharedRun(replace(header, run=replace(header.run, suite=suite)), measurements)

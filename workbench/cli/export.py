@@ -1,6 +1,5 @@
 """`oloproof export`."""
 
-import gc
 import shlex
 from pathlib import Path
 
@@ -24,7 +23,6 @@ def command(name: str, folder: Path, include_content: bool, config: Path | None,
     from workbench.actions.exporting import export
     from workbench.actions.opening import open_store
 
-    gc.disable()  # A run is millions of small objects, none of them in a cycle.
     with open_store(config) as store:
         manifest = export(store, name, folder, include_content=include_content)
     if as_json:

@@ -1,6 +1,5 @@
 """`oloproof push`."""
 
-import gc
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -36,7 +35,6 @@ def command(
 
     if (name is None) == (selection is None):
         raise click.UsageError("Name either a RUN or --selection ID.")
-    gc.disable()  # A run is millions of small objects, none of them in a cycle.
     with open_store(config) as store:
         destination = destination_of(store, config, to)
         subject = (

@@ -1,6 +1,5 @@
 """`oloproof verify`."""
 
-import gc
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -24,7 +23,6 @@ def command(folder: Path, as_json: bool) -> None:
     """
     from workbench.actions.verifying import verify
 
-    gc.disable()  # A run is millions of small objects, none of them in a cycle.
     found = verify(folder)
     if as_json:
         print_json(found)

@@ -81,7 +81,8 @@ class RunHeader(Struct, frozen=True):
 
 class SharedRun(Struct, frozen=True):
     header: RunHeader
-    cases: list[SharedCase]
+    measurements: bytes
+    """A SharedCase on each line. As records, they would take several times the memory."""
 
 
 class Manifest(Struct, frozen=True, kw_only=True):

@@ -45,15 +45,17 @@ def read_cases(store: Store, run: Run, positions: Iterable[int], *, previews: bo
         yield CaseRecord(position, _case(*row), tuple(observation_from(each, run.repeats) for each in rows))
 
 
-def all_cases(store: Store, run: Run) -> Iterator[Case]:
-    """The run's suite, in order."""
-    return (_case(*row) for row in _suite_rows(store, run, _CASE))
+def all_cases(store: Store, run: Run, *, bodies: bool = True) -> Iterator[Case]:
+    """The run's suite, in order. Without `bodies`, only the ids and groups."""
+    if bodies:
+        return (_case(*row) for row in _suite_rows(store, run, _CASE))
+    return (Case(case_id, group_id=group_id) for case_id, group_id in _suite_rows(store, run, "case_id, group_id"))
 
 
-def all_observations(store: Store, run: Run, *, previews: bool = False) -> Iterator[Observation]:
-    """In the order of cases, then of repeats."""
+def all_observations(store: Store, run: Run, *, bodies: bool = True) -> Iterator[Observation]:
+    """In the order of cases, then of repeats. Without `bodies`, outputs and artifacts are left out."""
     home = store.home(run.run_id)
-    columns = _OBSERVATION_PREVIEW if previews else OBSERVATION_COLUMNS
+    columns = OBSERVATION_COLUMNS if bodies else f"{_NARROW}, NULL, NULL"
     rows = home.db.stream(f"SELECT {columns} FROM observations WHERE key >= ? AND key < ?", key_range(home.run_key))
     return (observation_from(row, run.repeats) for row in rows)
 

@@ -65,7 +65,6 @@ def _render(name: str, scripts: list[str], **context: object) -> str:
 
 
 @cache
-@cache
 def _environment() -> Environment:
     environment = Environment(loader=FileSystemLoader(str(files("workbench.templates"))), autoescape=True)
     configure(environment)

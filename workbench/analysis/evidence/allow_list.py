@@ -1,7 +1,7 @@
 """What may leave a project. A record is built afresh from the fields named here, so any other stays behind."""
 
 import hmac
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
@@ -11,6 +11,7 @@ from msgspec import Struct
 from workbench.records.bundles import SharedArtifact, SharedCase, SharedFault, SharedMeasurement, SharedObservation
 from workbench.records.cases import Case, Measurement, Observation, Suite
 from workbench.records.digests import is_digest
+from workbench.records.fields import GROUP, ID_RANK
 from workbench.records.gates import Decision, Gate, JudgeStanding, Plan
 from workbench.records.metrics import GLOBAL, Interval, Metric, MetricSpec
 from workbench.records.policy import Family, Policy, Rule
@@ -37,6 +38,17 @@ class Disclosure:
     def keyed(self, text: str | None) -> str | None:
         """Equal for equal texts, and of no help in guessing one."""
         return KEYED + hmac.digest(self.key, text.encode(), "sha256").hex() if text and self.key else text
+
+    def stand_ins(self, count: int) -> Callable[[str, int], str]:
+        """Gives an id, with its rank among so many, the name under which it leaves."""
+        prefixed, width = hmac.new(self.key or b"", b"id ", "sha256"), len(str(count))
+
+        def stand_in(name: str, rank: int) -> str:
+            keyed = prefixed.copy()
+            keyed.update(name.encode())
+            return f"{str(rank + 1).zfill(width)}-{keyed.hexdigest()[:8]}"
+
+        return stand_in
 
     def scope(self, scope: str) -> str:
         """A slice's scope holds a value from the cases."""
@@ -136,30 +148,29 @@ _FIELDS: dict[type, dict[str, _Release]] = {
 
 
 def allowed_cases(
-    values: RunValues, cases: Sequence[Case], observations: Iterator[Observation], disclosure: Disclosure
-) -> list[SharedCase]:
+    values: RunValues, cases: Iterable[Case], observations: Iterator[Observation], disclosure: Disclosure
+) -> Iterator[SharedCase]:
+    """The observations come in the order of their cases."""
+    shared: Iterable[SharedCase]
     if disclosure.opens("raw_inputs"):
-        shared = [SharedCase(each.id, each.group_id, [], each.input, each.expected, each.metadata) for each in cases]
+        shared = (SharedCase(each.id, each.group_id, [], each.input, each.expected, each.metadata) for each in cases)
     else:
-        ids = _stand_ins([each.id for each in cases], disclosure)
-        groups = _stand_ins([each.group_id for each in cases if each.group_id is not None], disclosure)
-        shared = [
-            SharedCase(ids[each.id], None if each.group_id is None else groups[each.group_id], []) for each in cases
-        ]
-    release = _observation_release(values, disclosure)
-    for each in observations:
-        shared[each.position].observations.append(release(each))
-    return shared
+        shared = _anonymous(values, cases, disclosure)
+    release, waiting = _observation_release(values, disclosure), next(observations, None)
+    for position, case in enumerate(shared):
+        while waiting and waiting.position == position:
+            case.observations.append(release(waiting))
+            waiting = next(observations, None)
+        yield case
 
 
-def _stand_ins(names: list[str], disclosure: Disclosure) -> dict[str, str]:
-    """They sort as the names do, since runs are paired, and clusters numbered, in that order."""
-    ordered = sorted(set(names))
-    width, start = len(str(len(ordered))), len(KEYED)
-    return {
-        name: f"{rank:0{width}}-{str(disclosure.keyed(f'id {name}'))[start : start + 8]}"
-        for rank, name in enumerate(ordered, 1)
-    }
+def _anonymous(values: RunValues, cases: Iterable[Case], disclosure: Disclosure) -> Iterator[SharedCase]:
+    """Stand-ins sort as the names do, since runs are paired, and clusters numbered, in that order."""
+    names = values.fields[GROUP].levels if GROUP in values.fields else ()
+    case_id, group_id = disclosure.stand_ins(values.size), disclosure.stand_ins(len(names))
+    groups = {name: group_id(name, rank) for rank, name in enumerate(names)}
+    for case, rank in zip(cases, map(int, values.fields[ID_RANK].data), strict=True):
+        yield SharedCase(case_id(case.id, rank), None if case.group_id is None else groups[case.group_id], [])
 
 
 def _observation_release(values: RunValues, disclosure: Disclosure) -> Callable[[Observation], SharedObservation]:
@@ -204,5 +215,7 @@ def _may_explain(evaluator: Evaluator, disclosure: Disclosure) -> bool:
 
 
 def _numbers(values: RunValues, name: str) -> list[float | None]:
-    numbers = values.array(name).ravel()
+    if name not in values.series:
+        return [None] * (values.size * values.run.repeats)
+    numbers = values.series[name]
     return np.where(np.isnan(numbers), None, numbers).tolist()  # type: ignore[call-overload,no-any-return]

@@ -1,7 +1,10 @@
 """A bundle as files. Reading is strict: whatever is not understood is a difference, never passed over."""
 
 import hashlib
+import io
 import re
+from collections.abc import Iterable, Iterator
+from itertools import islice
 from typing import TypeVar
 
 import msgspec
@@ -10,6 +13,7 @@ from msgspec.structs import replace
 from workbench import __version__
 from workbench.analysis.evidence.differences import require_same
 from workbench.records.bundles import FORMAT, Bundle, Files, Manifest, MismatchError, RunHeader, SharedCase, SharedRun
+from workbench.records.cases import Case
 from workbench.records.digests import digest
 from workbench.records.jsontext import to_json
 from workbench.records.selection import Selection
@@ -22,6 +26,9 @@ SELECTION = "selection.json"
 _RUN_ID = r"[A-Za-z0-9_-]{1,64}"
 _HEADER = re.compile(rf"runs/({_RUN_ID})/header\.json")
 _UNREADABLE = (msgspec.DecodeError, UnicodeDecodeError, RecursionError)
+_BATCH_CASES = 1024
+_BATCH_BYTES = 2**19
+_encode_lines = msgspec.json.Encoder().encode_lines
 _decode_case = msgspec.json.Decoder(SharedCase).decode
 
 
@@ -37,8 +44,36 @@ def files_of(bundle: Bundle, includes: frozenset[str]) -> Files:
     files = {SELECTION: _readable(bundle.selection)} if bundle.selection else {}
     for each in bundle.runs:
         files[header_path(each.header.run.run_id)] = _readable(each.header)
-        files[cases_path(each.header.run.run_id)] = msgspec.json.Encoder().encode_lines(each.cases)
+        files[cases_path(each.header.run.run_id)] = each.measurements
     return {MANIFEST: _readable(_manifest(bundle, files, tuple(sorted(includes)), __version__))} | files
+
+
+def measurements_of(shared: Iterator[SharedCase]) -> tuple[bytes, list[Case]]:
+    """The text of a measurements file, and the cases as it has them."""
+    text, cases = io.BytesIO(), []
+    while batch := list(islice(shared, _BATCH_CASES)):
+        text.write(_encode_lines(batch))
+        cases += cases_of(batch)
+    return text.getvalue(), cases
+
+
+def batches_in(run: SharedRun) -> Iterator[tuple[int, list[SharedCase]]]:
+    """The cases of its measurements file, each batch with the position of its first."""
+    text, start = io.BytesIO(run.measurements), 0
+    while lines := text.readlines(_BATCH_BYTES):
+        batch: list[SharedCase] = []
+        try:
+            for line in lines:
+                batch.append(_decode_case(line))
+        except _UNREADABLE as error:
+            place = f"{cases_path(run.header.run.run_id)}, line {start + len(batch) + 1}"
+            raise MismatchError(f"{place}: it cannot be read ({error}).") from error
+        yield start, batch
+        start += len(batch)
+
+
+def cases_of(shared: Iterable[SharedCase]) -> list[Case]:
+    return [Case(each.id, each.input, each.expected, each.metadata, each.group_id) for each in shared]
 
 
 def manifest_in(files: Files) -> Manifest:
@@ -104,12 +139,6 @@ def _document(files: Files, path: str, kind: type[T]) -> T:
 
 
 def _run(files: Files, run_id: str) -> SharedRun:
-    header, path = _document(files, header_path(run_id), RunHeader), cases_path(run_id)
+    header = _document(files, header_path(run_id), RunHeader)
     require_same(f"{header_path(run_id)}: run.run_id", header.run.run_id, run_id, "its folder is named")
-    cases: list[SharedCase] = []
-    try:
-        for line in _text(files, path).splitlines():
-            cases.append(_decode_case(line))
-    except _UNREADABLE as error:
-        raise MismatchError(f"{path}, line {len(cases) + 1}: it cannot be read ({error}).") from error
-    return SharedRun(header, cases)
+    return SharedRun(header, _text(files, cases_path(run_id)))

@@ -144,7 +144,7 @@ def recomputing(path: str) -> Iterator[None]:
 def _rederive_run(restored: Restored, findings: Findings) -> None:
     header, values = restored.header, restored.values
     run, gate, place = header.run, header.gate, f"{header_path(header.run.run_id)}: "
-    require_same(f"{place}run.stored_cases", run.stored_cases, len(restored.observations) // run.repeats)
+    require_same(f"{place}run.stored_cases", run.stored_cases, restored.n_observations // run.repeats)
     for metric in run.metrics:
         where = f"{place}run.metrics[{metric.metric}]"
         if run.origin != "published":

@@ -1,19 +1,23 @@
 """From a shared run back to the records and arrays that analysis and the store take."""
 
 from collections import Counter
+from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from workbench.analysis.evidence.allow_list import TRUNCATED
 from workbench.analysis.evidence.differences import require_same
-from workbench.analysis.evidence.files import cases_path, header_path
+from workbench.analysis.evidence.files import batches_in, cases_of, cases_path, header_path
 from workbench.analysis.specs import recomputable
 from workbench.records.bundles import MismatchError, RunHeader, SharedCase, SharedObservation, SharedRun
 from workbench.records.cases import Case, Observation
-from workbench.records.values import RunValues, blank_series, slots_of, values_of
+from workbench.records.fields import fields_of
+from workbench.records.jsontext import Json
+from workbench.records.runs import Run
+from workbench.records.values import RunValues, blank_series, series_of, slots_of
 
 MAX_MEASUREMENTS = 100_000_000
 """Cases times repeats times criteria, measured or not: each takes room in memory."""
@@ -21,33 +25,59 @@ MAX_RULES = 1000
 _ENDED = ("DECIDED", "DECIDED_EARLY", "CANCELLED", "RUN_ERROR", "INTERRUPTED")
 
 
-@dataclass(frozen=True)
-class Restored:
-    header: RunHeader
+class Batch(NamedTuple):
     cases: list[Case]
     observations: list[Observation]
     trajectories: dict[str, NDArray[Any]]
     """The series that came as numbers rather than in artifacts, in the observations' order."""
+
+
+@dataclass(frozen=True)
+class Restored:
+    shared: SharedRun
+    cases: list[Case]
+    n_observations: int
     values: RunValues
+
+    @property
+    def header(self) -> RunHeader:
+        return self.shared.header
 
 
 def restore(shared: SharedRun) -> Restored:
-    run = shared.header.run
+    run, text, path = shared.header.run, shared.measurements, cases_path(shared.header.run.run_id)
     _check_header(shared.header)
-    _check_cases(shared)
-    cases = cases_of(shared.cases)
-    observations = [_observation(at, each) for at, case in enumerate(shared.cases) for each in case.observations]
-    trajectories = _trajectories([each for case in shared.cases for each in case.observations])
-    values = values_of(run, cases, observations)
-    series = dict(values.series)
-    for name, found in trajectories.items():
-        series[name] = blank_series(name, len(cases) * run.repeats)
-        series[name][slots_of(observations, run.repeats)] = found
-    return Restored(shared.header, cases, observations, trajectories, RunValues(run, series, values.fields))
+    lines = text.count(b"\n") + (text[-1:] not in b"\n")
+    require_same(f"{header_path(run.run_id)}: run.suite.size", run.suite.size, lines, f"{path} has")
+    cases: list[Case] = []
+    series: dict[str, NDArray[Any]] = {}
+    n_observations = 0
+
+    def expected_at(position: int) -> Json:
+        return cases[position].expected
+
+    for batch in batches(shared):
+        cases += batch.cases
+        n_observations += len(batch.observations)
+        slots = slots_of(batch.observations, run.repeats)
+        for name, found in (series_of(batch.observations, expected_at) | batch.trajectories).items():
+            if name not in series:
+                series[name] = blank_series(name, run.suite.size * run.repeats)
+            series[name][slots] = found
+    if len({each.id for each in cases}) < len(cases):
+        ((twice, _),) = Counter(each.id for each in cases).most_common(1)
+        raise MismatchError(f'{path}: the case "{twice}" is there more than once.')
+    return Restored(shared, cases, n_observations, RunValues(run, series, fields_of(cases)))
 
 
-def cases_of(shared: list[SharedCase]) -> list[Case]:
-    return [Case(each.id, each.input, each.expected, each.metadata, each.group_id) for each in shared]
+def batches(shared: SharedRun) -> Iterator[Batch]:
+    """Read again each time, since a large run's observations are too many to keep."""
+    for start, cases in batches_in(shared):
+        _check_observations(shared.header.run, start, cases)
+        observations = [_observation(at, each) for at, case in enumerate(cases, start) for each in case.observations]
+        yield Batch(
+            cases_of(cases), observations, _trajectories([each for case in cases for each in case.observations])
+        )
 
 
 def _observation(position: int, each: SharedObservation) -> Observation:
@@ -108,14 +138,9 @@ def _check_header(header: RunHeader) -> None:
         raise MismatchError(f"{header_path(run.run_id)}: {fault}.")
 
 
-def _check_cases(shared: SharedRun) -> None:
-    run, path = shared.header.run, cases_path(shared.header.run.run_id)
-    require_same(f"{header_path(run.run_id)}: run.suite.size", run.suite.size, len(shared.cases), f"{path} has")
-    if len({each.id for each in shared.cases}) < len(shared.cases):
-        ((twice, _),) = Counter(each.id for each in shared.cases).most_common(1)
-        raise MismatchError(f'{path}: the case "{twice}" is there more than once.')
-    criteria = {each.criterion for each in run.evaluators}
-    for line, case in enumerate(shared.cases, 1):
+def _check_observations(run: Run, start: int, cases: list[SharedCase]) -> None:
+    path, criteria = cases_path(run.run_id), {each.criterion for each in run.evaluators}
+    for line, case in enumerate(cases, start + 1):
         last = -1
         for each in case.observations:
             if not last < each.repeat < run.repeats:
