@@ -106,30 +106,3 @@ def test_a_dataset_holds_exactly_what_was_written(tmp_path_factory, pairs):
     lines = (json.dumps({"input": given, "expected": expected}, ensure_ascii=False) for given, expected in pairs)
     file.write_bytes("\r\n".join(lines).encode())
     assert [(case.input, case.expected) for case in read_dataset(file).cases] == pairs
-
-
-@pytest.mark.parametrize(
-    ("encoding", "questions"),
-    [
-        ("cp1251", ["Как вернуть заказ?", "Где моя посылка", "Оплата не прошла"]),
-        ("cp932", ["注文を返品するには", "配送状況を教えて", "こんにちは"]),
-        ("gbk", ["如何退货", "我的包裹在哪里", "你好"]),
-        ("cp1250", ["Gdzie jest moja przesyłka", "Chcę zwrócić zamówienie", "Dziękuję"]),
-        ("cp1252", ["Où est ma commande ?", "It’s £5", "Größe ändern"]),
-    ],
-)
-def test_a_sheet_in_a_code_page_is_read_as_it_was_typed_and_says_so(tmp_path, encoding, questions):
-    file = tmp_path / "t.csv"
-    file.write_bytes(
-        "".join(f"{n or 'id'};{each}\r\n" for n, each in enumerate(["input", *questions])).encode(encoding)
-    )
-    table = read_table(file)
-    assert table.by_name()["input"] == questions
-    assert "is not UTF-8, and was read as" in table.notes[0]
-
-
-@given(st.text(st.characters(codec="utf-8", exclude_characters='\0"\r'), min_size=1), st.sampled_from([0, 12_000]))
-def test_utf8_is_never_taken_for_a_code_page_however_late_it_shows(tmp_path_factory, cell, plain_rows):
-    file = tmp_path_factory.getbasetemp() / "late.csv"
-    file.write_bytes(("id,ok,input\n" + "a,true,plain words\n" * (plain_rows + 3) + f'b,true,"x{cell}"\n').encode())
-    assert read_table(file).columns[2][-1] == f"x{cell}"

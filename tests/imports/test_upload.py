@@ -5,6 +5,7 @@ import pytest
 from tests.support.browser import client_for, serving
 from tests.support.results import write
 from workbench.actions import uploads
+from workbench.store.cases import all_cases
 from workbench.store.runs import list_runs
 
 TABLE = "task,ok,<b>grade</b>\nt1,true,4\nt2,false,2\n"
@@ -34,6 +35,21 @@ def test_the_mapping_is_corrected_before_anything_is_stored(store, page):
     assert not list((store.paths.private / "uploads").iterdir())
 
 
+def test_a_code_page_is_chosen_on_the_page(store, page):
+    with serving(store.paths.root) as served:
+        page.goto(served.sign_in)
+        page.goto(f"{served.url}/import")
+        page.set_input_files("#files", write(store, "pl.csv", "id,ok,input\na,1,Dziękuję\n".encode("cp1250")))
+        page.get_by_role("button", name="Preview").click()
+        assert page.inner_text("#problem").startswith("pl.csv, line 2: the text after 'a,1,Dzi' is not UTF-8.")
+        page.get_by_label("pl.csv").select_option("cp1250")
+        page.click("#update")
+        page.get_by_text("Dziękuję").wait_for()
+        page.click("#import")
+        page.wait_for_url("**/runs/run_*")
+    assert [case.input for case in all_cases(store, list_runs(store)[0])] == ["Dziękuję"]
+
+
 def test_a_refused_import_returns_to_its_preview(store):
     client = client_for(store.paths.root)
     address = upload(client, "a.csv", TABLE).location
@@ -57,6 +73,7 @@ def test_nonsense_is_refused(store, monkeypatch):
     client = client_for(store.paths.root)
     address = upload(client, "a.csv", TABLE).location
     assert client.get(f"{address}?as.task=nothing").status_code == 400
+    assert client.get(f"{address}?encoding.1=idna").status_code == 400
     assert client.post("/import").status_code == 400
     assert client.get("/api/import/nothing").status_code == 404
     monkeypatch.setattr(uploads, "MAX_UPLOAD_BYTES", 10)

@@ -8,8 +8,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 from openpyxl import Workbook
 
-from workbench.project import files, tables
-from workbench.project.tables import read_objects, read_table
+from workbench.project import files
+from workbench.project.jsonfile import read_objects
+from workbench.project.tables import read_table
 from workbench.records.errors import UsageError
 
 CLEAN = "id,ok,note\na,true,café\nb,false,\n"
@@ -25,7 +26,7 @@ def saved(folder, content, name="t.csv"):
     "content",
     [
         CLEAN,
-        *(CLEAN.encode(encoding) for encoding in ("utf-8-sig", "utf-16", "cp1252")),
+        *(CLEAN.encode(encoding) for encoding in ("utf-8-sig", "utf-16", "utf-16-be")),
         *(CLEAN.replace("\n", end) for end in ("\r\n", "\r", ",\n", "\n\n", "\n,,\n", "\n  \n")),
         *(CLEAN.replace(",", separator) for separator in (";", "\t", ", ")),
         "Results of today\n\n" + CLEAN,
@@ -58,7 +59,7 @@ def test_the_unnamed_index_of_pandas_does_not_hide_the_header(tmp_path):
         ("t.jsonl", '{"id": 1}\n7\n', "line 2.*not an object"),
         pytest.param("t.jsonl", '{"id": ' + "[" * 100_000, "nested too deeply", id="deep"),
         pytest.param("t.jsonl", '{"id": ' + "[" * 200 + "]" * 200 + "}", "over 200 levels", id="just too deep"),
-        ("t.jsonl", '{"id": 1}'.encode("utf-16"), "not UTF-8"),
+        ("t.jsonl", '{"id": 1}\n{"id": "é"}'.encode("cp1252"), "line 2.*not UTF-8"),
         ("t.xlsx", "id,ok", "cannot be unpacked"),
         ("t.parquet", "PAR1", "Save it as"),
     ],
@@ -100,7 +101,7 @@ def test_a_stray_cell_in_the_far_corner_of_a_sheet_is_refused(tmp_path):
 
 def test_limits_of_size(tmp_path, monkeypatch):
     monkeypatch.setattr(files, "MAX_BYTES", 10_000)
-    monkeypatch.setattr(tables, "MAX_ROWS", 5)
+    monkeypatch.setattr(files, "MAX_ROWS", 5)
     with zipfile.ZipFile(tmp_path / "t.xlsx", "w", zipfile.ZIP_DEFLATED) as archive:
         archive.writestr("xl/sheet.xml", " " * 20_000)
     for path, message in (

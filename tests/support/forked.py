@@ -19,7 +19,7 @@ linux = pytest.mark.skipif(sys.platform != "linux", reason="needs Linux's limits
 
 _ACTIONS = ("running", "importing", "select_file", "comparing", "diagnosing", "label_sheets", "exporting", "reporting")
 _WARM = (
-    *(__name__, "_pytest.config", "chardet", "clevercsv", "rich.table", "sqlite_utils", "scipy.special"),
+    *(__name__, "_pytest.config", "clevercsv", "rich.table", "sqlite_utils", "scipy.special"),
     *("workbench.cli.main", "workbench.web.app", "workbench.sources.published.mirroring"),
     *(f"workbench.actions.{name}" for name in _ACTIONS),
 )

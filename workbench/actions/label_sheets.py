@@ -10,6 +10,7 @@ from workbench.actions.labelling import BlindAnswer, answer_for, draw_sample, ju
 from workbench.actions.spreadsheets import csv_lines
 from workbench.analysis.figures import listed
 from workbench.project.tables import read_table
+from workbench.project.text import Encoding
 from workbench.records.digests import short_run_id
 from workbench.records.errors import UsageError
 from workbench.records.jsontext import Json, as_label, as_text
@@ -70,9 +71,9 @@ def export_sheet(store: Store, run: Run, judge: Evaluator, size: int, path: Path
     return Exported(run.run_id, judge.criterion, str(path), len(sample))
 
 
-def import_sheet(store: Store, path: Path, labeller: str) -> Imported:
+def import_sheet(store: Store, path: Path, labeller: str, encoding: str | None = None) -> Imported:
     """`labeller` is the name for rows that give none. Rows without a verdict are passed over."""
-    table = read_table(path)
+    table = read_table(path, Encoding(encoding, "with --encoding NAME"))
     records = [{_column(name): _text(cell) for name, cell in record.items()} for record in table.records()]
     if len(records[0]) < len(table.header):
         raise UsageError(f"{path}: two columns have the same name but for letter case or spacing. Remove one.")

@@ -1,16 +1,11 @@
 """Running a project: check it, call the system, judge the answers and decide the release."""
 
 import gc
-import subprocess
-import sys
-import tempfile
-import threading
 from asyncio import AbstractEventLoop
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-import msgspec
 from msgspec.structs import replace
 
 from workbench.actions.gating import conclude_run
@@ -26,7 +21,7 @@ from workbench.project.dataset import Dataset, read_dataset
 from workbench.project.policy import POLICY_FILE, check_rules, policy_from
 from workbench.project.yamlfile import Section, read_yaml, shown_path
 from workbench.records.cases import Case, Observation
-from workbench.records.errors import UsageError, WorkbenchError
+from workbench.records.errors import UsageError
 from workbench.records.gates import Gate
 from workbench.records.policy import Policy
 from workbench.records.runs import Provenance, Run
@@ -35,8 +30,6 @@ from workbench.store.cache import salt
 from workbench.store.gates import newest_gate
 from workbench.store.runs import find_run, list_runs, read_values
 from workbench.store.store import Store
-
-_CHILD_GRACE_S = 1
 
 
 class Observer:
@@ -88,7 +81,7 @@ def read_request(project_file: Path, policy_file: Path | None = None, *, gated: 
     written = read_yaml(policy_file or beside) if policy_file or (gated and beside.exists()) else None
     policy = policy_from(written) if written else None
     with long_lived():
-        dataset = read_dataset(project.section.file("dataset"))
+        dataset = read_dataset(project.section.file("dataset"), project.section.encoding("dataset"))
     return Request(project, dataset, policy, written, project_file)
 
 
@@ -138,39 +131,6 @@ def carry_out(
     for note in runner.notes():
         observer.note(note)
     return Result(find_run(store, run.run_id), gate)
-
-
-def run_in_child(project_file: Path, store_root: Path, policy: Policy | None = None) -> str:
-    """Run a project into another's store, in a process of its own, so that no two projects share a module.
-
-    Returns the id of the run, however it ended; or of an earlier one, if this would only repeat it.
-    If this process is told to stop, the run is cancelled and KeyboardInterrupt is raised.
-    """
-    with tempfile.TemporaryDirectory() as folder:
-        reply = Path(folder, "reply.json")
-        order = msgspec.json.encode([str(project_file.absolute()), str(store_root), policy, str(reply)])
-        command = [sys.executable, "-P", "-m", "workbench.actions.child_run"]
-        child = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=2)
-        _see_through(child, order)
-        if not reply.exists():
-            raise WorkbenchError(
-                f"The run of {shown_path(project_file)} ended abruptly (exit {child.returncode}). "
-                "Run it again: what it finished is reused."
-            )
-        text = reply.read_text(encoding="utf-8")
-    if child.returncode:
-        raise (UsageError if child.returncode == UsageError.exit_code else WorkbenchError)(text)
-    return text
-
-
-def _see_through(child: "subprocess.Popen[bytes]", order: bytes) -> None:
-    # A terminal's Ctrl-C reaches the child too, and a second signal at once would not let it end in good order.
-    stop = threading.Timer(_CHILD_GRACE_S, child.terminate)
-    with cancelling_on_signals(lambda reason: stop.start()):
-        child.communicate(order)
-    stop.cancel()
-    if stop.ident:
-        raise KeyboardInterrupt
 
 
 def _check_policy(request: Request, plan: Plan, observer: Observer) -> None:

@@ -111,9 +111,10 @@ def _imported(store: Store, entries: Sequence[Entry]) -> dict[str, Run]:
     if not entries:
         return {}
     # The readers of other tools' files are slow to load, and most selections name stored runs.
-    from workbench.actions.importing import import_files
+    from workbench.actions.importing import ImportOptions, import_files
 
-    runs = import_files(store, [entry.path for entry in entries])
+    options = ImportOptions(encodings={entry.path: entry.encoding for entry in entries})
+    runs = import_files(store, [entry.path for entry in entries], options)
     if len(runs) != len(entries):
         found = listed([f"{run.system.name} ({run.run_id})" for run in runs])
         raise UsageError(

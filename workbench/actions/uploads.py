@@ -1,18 +1,18 @@
 """Uploaded result files, held outside the project while their preview is corrected."""
 
-import os
 import re
 import secrets
 import shutil
 import time
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, suppress
+from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import IO
 
 from msgspec import Struct
 
 from workbench.actions.import_reading import ColumnReading, Reading, readings_of
+from workbench.project.text import EncodingError
 from workbench.records.errors import NotFoundError, UsageError
 from workbench.records.jsontext import preview
 from workbench.sources.results.assembly import read_drafts
@@ -48,6 +48,7 @@ class Preview(Struct, frozen=True):
     cases: int
     readings: list[Reading]
     problem: str | None = None
+    asks_encoding: bool = False
 
 
 def stage(store: Store, uploads: Sequence[tuple[str, IO[bytes]]]) -> str:
@@ -69,44 +70,42 @@ def stage(store: Store, uploads: Sequence[tuple[str, IO[bytes]]]) -> str:
     return upload
 
 
-@contextmanager
-def staged(store: Store, upload: str) -> Iterator[list[Path]]:
-    """The upload's files. An error names them as the user knows them, without the folder that holds them."""
+def files_of(store: Store, upload: str) -> list[Path]:
     folder = _root(store) / upload
     if not re.fullmatch("[0-9a-f]{32}", upload) or not folder.is_dir():
         raise NotFoundError("This upload is gone: it was imported or discarded, or is over a day old. Upload it again.")
-    paths = sorted(folder.glob("*/*"), key=lambda path: int(path.parent.name))
-    try:
-        yield paths
-    except UsageError as error:
-        raise UsageError(re.sub(rf"{re.escape(f'{folder}{os.sep}')}\d+[/\\]", "", str(error))) from error
+    return sorted(folder.glob("*/*"), key=lambda path: int(path.parent.name))
 
 
 def discard(store: Store, upload: str) -> None:
-    with staged(store, upload):
-        shutil.rmtree(_root(store) / upload)
+    files_of(store, upload)  # Refuses any name that is not an upload's.
+    shutil.rmtree(_root(store) / upload)
 
 
 def preview_upload(store: Store, upload: str, options: ImportOptions, problem: str | None = None) -> Preview:
     """What importing would store. If it cannot be read so, the columns still come, to be corrected."""
-    with staged(store, upload) as paths:
-        files = [path.name for path in paths]
+    paths = files_of(store, upload)
+    asks_encoding = any(each.name for each in options.encodings.values())
+    files = [path.name for path in paths]
     try:
-        with staged(store, upload):
-            drafts = read_drafts(paths, options)
+        drafts = read_drafts(paths, options)
     except UsageError as error:
-        problem = problem or str(error)
+        # The user knows the files without the folder that holds them.
+        problem = problem or re.sub(rf"{re.escape(str(_root(store) / upload))}[/\\]\d+[/\\]", "", str(error))
+        asks_encoding |= isinstance(error, EncodingError)
     if problem:
-        return Preview(files, _rows(paths, options, _plain_readings(paths)), [], 0, [], problem)
+        return Preview(files, _rows(paths, options, _plain_readings(paths, options)), [], 0, [], problem, asks_encoding)
     readings = readings_of(drafts)
     systems = [PreviewSystem(each.run.system.name, each.results.path.name, each.run.repeats) for each in drafts]
-    return Preview(files, _rows(paths, options, readings), systems, drafts[0].run.suite.size, readings)
+    return Preview(
+        files, _rows(paths, options, readings), systems, drafts[0].run.suite.size, readings, None, asks_encoding
+    )
 
 
-def _plain_readings(paths: list[Path]) -> list[Reading]:
+def _plain_readings(paths: list[Path], options: ImportOptions) -> list[Reading]:
     """Of the files that are not tables, read with no options: their scores are there to be corrected too."""
     with suppress(UsageError):
-        readings = readings_of(read_drafts(paths, ImportOptions()))
+        readings = readings_of(read_drafts(paths, ImportOptions(encodings=options.encodings)))
         return [each for each in readings if each.format != "table"]
     return []
 

@@ -57,9 +57,10 @@ def export(run_name: str, criterion: str | None, sample: int, out: Path, config:
     metavar="NAME",
     help="Who labelled the rows whose labelled_by is empty. By default, your Git or account name.",
 )
+@click.option("--encoding", metavar="NAME", help="The encoding of a sheet that is not Unicode, such as cp1252.")
 @config_option
 @json_option
-def import_(file: Path, by: str | None, config: Path | None, as_json: bool) -> None:
+def import_(file: Path, by: str | None, encoding: str | None, config: Path | None, as_json: bool) -> None:
     """Store the verdicts of a filled-in sheet: all of them, or none."""
     from workbench.actions.judge_overview import judge_cards
     from workbench.actions.label_sheets import import_sheet
@@ -72,7 +73,7 @@ def import_(file: Path, by: str | None, config: Path | None, as_json: bool) -> N
     from workbench.store.runs import find_run
 
     with open_store(config) as store:
-        imported = import_sheet(store, file, by or default_labeller(store.paths.root))
+        imported = import_sheet(store, file, by or default_labeller(store.paths.root), encoding)
         reports = [
             card.report
             for run_id, criterion in imported.judges

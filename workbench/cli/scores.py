@@ -1,6 +1,7 @@
 """`oloproof scores import`."""
 
 import gc
+import shlex
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -10,6 +11,7 @@ import click
 
 from workbench.cli.options import config_option, json_option, policy_option
 from workbench.cli.output import console, print_json
+from workbench.project.text import Encoding
 from workbench.sources.results.options import ROLES, ImportOptions, parse_range
 
 
@@ -23,6 +25,19 @@ def _pairs(context: click.Context, parameter: click.Parameter, given: tuple[str,
             raise click.BadParameter(f"{value!r} is not one of {', '.join(ROLES)}.")
         pairs[column] = value
     return pairs
+
+
+def _encodings(files: tuple[Path, ...], given: tuple[str, ...]) -> dict[Path, Encoding]:
+    names = {Path(file) if file else None: name for file, _, name in (each.rpartition("=") for each in given)}
+    if unknown := [file for file in names if file and file not in files]:
+        raise click.BadParameter(f"{unknown[0]} is not one of FILES. Write it as it is there.", param_hint="--encoding")
+    return {
+        file: Encoding(
+            names.get(file, names.get(None)),
+            f"with --encoding {shlex.quote(f'{file}=NAME') if len(files) > 1 else 'NAME'}",
+        )
+        for file in files
+    }
 
 
 @click.group("scores")
@@ -48,6 +63,13 @@ def command() -> None:
 @click.option(
     "--as", "roles", multiple=True, metavar="COL=ROLE", callback=_pairs, help=f"Read a column as: {', '.join(ROLES)}."
 )
+@click.option(
+    "--encoding",
+    "encodings",
+    multiple=True,
+    metavar="[FILE=]NAME",
+    help="The encoding of files that are not Unicode, such as cp1252: of all of them, or of FILE. May be repeated.",
+)
 @policy_option
 @config_option
 @json_option
@@ -60,6 +82,7 @@ def import_command(
     judges: tuple[str, ...],
     ranges: dict[str, str],
     roles: dict[str, str],
+    encodings: tuple[str, ...],
     policy_file: Path | None,
     config: Path | None,
     as_json: bool,
@@ -79,7 +102,7 @@ def import_command(
     from workbench.cli.import_output import print_report
 
     limits = {column: parse_range(column, text) for column, text in ranges.items()}
-    options = ImportOptions(id_column, names, group, repeat, judges, limits, roles)
+    options = ImportOptions(id_column, names, group, repeat, judges, limits, roles, _encodings(files, encodings))
     with open_store(config) as store, _progress_bar() as progress:
         report = import_report(store, files, options, policy_file, progress)
     if as_json:

@@ -26,8 +26,9 @@ Egress = Literal[
 _Workers = Annotated[int, Meta(ge=1, le=1000)]
 _Dollars = Annotated[float, Meta(ge=0)]
 _KEYS = (
-    *("version", "project", "dataset", "system", "evaluators", "metrics", "slices", "min_slice_support"),
-    *("replicates", "concurrency", "budget", "pricing", "egress", "workspace", "suite_role", "export_key"),
+    *("version", "project", "dataset", "dataset_encoding", "system", "evaluators", "metrics", "slices"),
+    *("min_slice_support", "replicates", "concurrency", "budget", "pricing", "egress", "workspace"),
+    *("suite_role", "export_key"),
 )
 _LACKING = ("predictive", "metamorphic", "adversarial")
 

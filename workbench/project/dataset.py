@@ -8,7 +8,9 @@ from pathlib import Path
 
 import msgspec
 
-from workbench.project.tables import Table, is_json, read_objects, read_table
+from workbench.project.jsonfile import is_json, read_objects
+from workbench.project.tables import Table, read_table
+from workbench.project.text import UNICODE, Encoding
 from workbench.project.yamlfile import shown_path
 from workbench.records.cases import Case, Suite
 from workbench.records.digests import digest, short_digest
@@ -32,19 +34,19 @@ class Dataset:
     text_cells: bool = False
 
 
-def read_dataset(path: Path) -> Dataset:
-    rows, place, notes = read_rows(path)
+def read_dataset(path: Path, encoding: Encoding = UNICODE) -> Dataset:
+    rows, place, notes = read_rows(path, encoding)
     dataset = dataset_of(path.stem, rows, place)
     return Dataset(dataset.suite, dataset.cases, (*notes, *dataset.notes), text_cells=not is_json(path))
 
 
-def read_rows(path: Path) -> tuple[list[Row], Place, tuple[str, ...]]:
+def read_rows(path: Path, encoding: Encoding = UNICODE) -> tuple[list[Row], Place, tuple[str, ...]]:
     """The file's cases as mappings, the place of each, and notes on how it was read."""
     path = Path(shown_path(path))
     if is_json(path):
-        rows, lines = read_objects(path)
+        rows, lines = read_objects(path, encoding)
         return with_standard_keys(rows), lambda index: f"{path}:{lines[index]}", ()
-    table = read_table(path)
+    table = read_table(path, encoding)
     lines = table.lines
     return _rows_of(table), lambda index: f"{path}:{lines[index]}", table.notes
 

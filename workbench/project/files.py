@@ -1,6 +1,5 @@
 """Opening the data files that users hand us, within limits of size."""
 
-import json
 import sys
 import zlib
 from collections.abc import Iterator
@@ -8,16 +7,13 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-import msgspec
-
 from workbench.records.errors import UsageError
-from workbench.records.jsontext import Json, storable
 
 MAX_BYTES = 2**30
 """Of a file, and of an archive once unpacked."""
-MAX_NESTING = 200
-
-_decode = msgspec.json.Decoder().decode
+MAX_ROWS = 5_000_000
+MAX_COLUMNS = 1000
+MAX_CELLS = 100_000_000
 
 
 def checked_size(path: Path) -> int:
@@ -42,50 +38,23 @@ def read_bytes(path: Path) -> bytes:
         raise UsageError(f"{path}: {error.strerror}. Check the file's permissions.") from error
 
 
-def read_utf8(path: Path) -> str:
-    try:
-        return read_bytes(path).decode("utf-8-sig")
-    except UnicodeDecodeError as error:
-        line = error.object.count(b"\n", 0, error.start) + 1
-        raise UsageError(f"{path}, line {line}: this is not UTF-8, which JSON requires. Save it as UTF-8.") from error
+def row_word(path: Path) -> str:
+    return {".xlsx": "row", ".json": "item"}.get(path.suffix.lower(), "line")
 
 
-def parse_json(text: str | bytes, place: object, line: int = 1) -> Json:
-    """JSON as Python programs write it: NaN and infinities read as null. `line` is where the text starts."""
-    try:
-        try:
-            value = _decode(text)
-        except msgspec.DecodeError:
-            value = storable(json.loads(text), MAX_NESTING + 1)
-    except json.JSONDecodeError as error:
-        raise UsageError(
-            f"{place}, line {line + error.lineno - 1}: this is not valid JSON ({error.msg}, at column {error.colno}). "
-            "Correct it, or export the file again."
-        ) from error
-    except RecursionError as error:
-        raise _too_deep(place, line) from error
-    except ValueError as error:
-        raise UsageError(f"{place}, line {line}: the JSON cannot be read ({error}). Export it again.") from error
-    if len(text) > 2 * MAX_NESTING and _openings(text) > MAX_NESTING and _nesting(value) > MAX_NESTING:
-        raise _too_deep(place, line)
-    return value
+def no_rows(path: Path) -> UsageError:
+    return UsageError(f"{path} has no rows of data. Check that the export finished.")
 
 
-def _openings(text: str | bytes) -> int:
-    """A quick bound on the nesting, which spares nearly every line of a table the walk."""
-    return text.count("[") + text.count("{") if isinstance(text, str) else len(text)
-
-
-def _nesting(value: Json) -> int:
-    depth, level = 0, [value]
-    while level := [each for each in level if type(each) is dict or type(each) is list]:
-        depth += 1
-        level = [item for each in level for item in (each.values() if type(each) is dict else each)]
-    return depth
-
-
-def _too_deep(place: object, line: int) -> UsageError:
-    return UsageError(f"{place}, line {line}: the JSON is nested too deeply: over {MAX_NESTING} levels. Flatten it.")
+def check_table_size(path: Path, rows: int, columns: int) -> None:
+    if not rows or not columns:
+        raise no_rows(path)
+    if rows > MAX_ROWS:
+        raise UsageError(f"{path} has more than the limit of {MAX_ROWS:,} rows. Split it.")
+    if columns > MAX_COLUMNS:
+        raise UsageError(f"{path} has more than the limit of {MAX_COLUMNS:,} columns. Leave some out.")
+    if rows * columns > MAX_CELLS:
+        raise UsageError(f"{path} has more than the limit of {MAX_CELLS:,} cells. Leave out columns, or split it.")
 
 
 @contextmanager

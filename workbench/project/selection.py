@@ -10,6 +10,7 @@ import msgspec
 from msgspec import Struct
 from ruamel.yaml import YAML
 
+from workbench.project.text import UNICODE, Encoding
 from workbench.project.yamlfile import Section, read_yaml
 from workbench.records.selection import MAX_CANDIDATES, Objective, Selection
 
@@ -25,6 +26,7 @@ class Entry:
     path: Path
     place: str
     """`select.yaml:4`."""
+    encoding: Encoding = UNICODE
 
 
 @dataclass(frozen=True)
@@ -48,11 +50,13 @@ def read_select_file(path: Path) -> SelectFile:
     top.allow(("select", "version"))
     top.get("version", Literal[1], 1)
     block = top.section("select")
-    block.allow(("candidates", "objective"))
+    block.allow(("candidates", "objective", "encodings"))
     candidates = block.section("candidates", required=True)
     if not 1 <= len(candidates.values) <= MAX_CANDIDATES:
         raise block.error(f"give from 1 to {MAX_CANDIDATES} candidates, each as `name: RUN or FILE`.", "candidates")
-    entries = tuple(_entry(candidates, name) for name in candidates.values)
+    encodings = block.section("encodings")
+    encodings.allow(tuple(candidates.values))
+    entries = tuple(_entry(candidates, name, encodings) for name in candidates.values)
     _refuse_repeated_files(entries, candidates)
     written = block.section("objective", required=True).read(_WrittenObjective)
     direction: Literal["minimize", "maximize"] = "minimize" if written.direction.startswith("min") else "maximize"
@@ -69,14 +73,15 @@ def select_file_text(selection: Selection) -> str:
     return text.getvalue()
 
 
-def _entry(candidates: Section, name: str) -> Entry:
+def _entry(candidates: Section, name: str, encodings: Section) -> Entry:
     written = candidates.get(name, str).strip()
     # No run's name has a dot or a slash in it.
     if not any(mark in written for mark in "./\\"):
         return Entry(name, "run", written, Path(), candidates.where(name))
     path = candidates.file(name)
     is_project = path.suffix.lower() in _PROJECT_SUFFIXES
-    return Entry(name, "project" if is_project else "results", written, path, candidates.where(name))
+    encoding = Encoding(encodings.get(name, str, None), f"with `encodings: {{{name}: NAME}}` beside `candidates:`")
+    return Entry(name, "project" if is_project else "results", written, path, candidates.where(name), encoding)
 
 
 def _refuse_repeated_files(entries: tuple[Entry, ...], candidates: Section) -> None:

@@ -16,6 +16,7 @@ from ruamel.yaml.composer import MaxDepthExceededError
 from ruamel.yaml.error import MarkedYAMLError, YAMLError
 from ruamel.yaml.nodes import MappingNode, Node, ScalarNode, SequenceNode
 
+from workbench.project.text import Encoding
 from workbench.records.errors import UsageError
 from workbench.records.jsontext import Json, preview, storable
 
@@ -125,6 +126,10 @@ class Section:
         if not os.path.isfile(path):  # noqa: PTH113 - Path.is_file raises for a name that is too long
             raise self.error(f'there is no file "{self.values[key]}". Paths start from {self.folder}.', key)
         return path
+
+    def encoding(self, key: str) -> Encoding:
+        """Of the file that the key names, as `KEY_encoding` gives it."""
+        return Encoding(self.get(f"{key}_encoding", str, None), f"with `{key}_encoding: NAME` beside `{key}:`")
 
     def section(self, key: str, *, required: bool = False) -> "Section":
         """The mapping under the key; an empty one if there is none."""

@@ -1,6 +1,7 @@
 """Uploading result files: choose them, correct how they are read, then import."""
 
 from dataclasses import replace
+from pathlib import Path
 from urllib.parse import urlencode
 
 from flask import Blueprint, redirect, request, url_for
@@ -8,6 +9,7 @@ from werkzeug.datastructures import MultiDict
 from werkzeug.wrappers import Response
 
 from workbench.actions import uploads
+from workbench.project.text import CODE_PAGES, Encoding
 from workbench.records.errors import NotFoundError, UsageError
 from workbench.sources.results.columns import USAGE_ROLES
 from workbench.sources.results.formats import RESULT_SUFFIXES
@@ -38,13 +40,8 @@ def receive() -> Response:
 @page(blueprint, "/import/<upload>")
 def preview(upload: str) -> Response:
     form = request.args
-    options, problem = _options(form), None
     try:
-        options = _with_ranges(options, form)
-    except UsageError as error:
-        problem = str(error)
-    try:
-        found = uploads.preview_upload(store(), upload, options, problem)
+        found = _preview_of(upload, form)
     except NotFoundError:
         if wants_json():
             raise
@@ -58,6 +55,7 @@ def preview(upload: str) -> Response:
         preview=found,
         form=form,
         roles=ROLES,
+        code_pages=[(name, f"{script} ({name})") for name, script in CODE_PAGES.items()],
         ranged_roles=("criterion", "measure", *USAGE_ROLES),
     )
 
@@ -66,11 +64,9 @@ def preview(upload: str) -> Response:
 def confirm(upload: str) -> Response:
     from workbench.actions.importing import import_report  # Brings SciPy, which start-up does without.
 
+    paths = uploads.files_of(store(), upload)
     try:
-        with uploads.staged(store(), upload) as paths:
-            report = import_report(store(), paths, _with_ranges(_options(request.form), request.form))
-    except NotFoundError:
-        raise
+        report = import_report(store(), paths, _with_ranges(_options(request.form, paths), request.form))
     except UsageError:
         # The preview of these choices shows the same refusal, beside the fields that can mend it.
         return redirect(f"{request.script_root}{request.path}?{urlencode(list(request.form.items(multi=True)))}", 303)
@@ -86,17 +82,31 @@ def discard(upload: str) -> Response:
     return redirect(url_for("imports.choose"), 303)
 
 
-def _options(form: MultiDict[str, str]) -> ImportOptions:
-    roles = _by_column(form, "as.")
+def _preview_of(upload: str, form: MultiDict[str, str]) -> uploads.Preview:
+    options, problem = _options(form, uploads.files_of(store(), upload)), None
+    try:
+        options = _with_ranges(options, form)
+    except UsageError as error:
+        problem = str(error)
+    return uploads.preview_upload(store(), upload, options, problem)
+
+
+def _options(form: MultiDict[str, str], paths: list[Path]) -> ImportOptions:
+    roles = _filled_in(form, "as.")
     if unknown := set(roles.values()) - ROLES.keys():
         raise UsageError(f'A column cannot be read as "{min(unknown)}". Use one of: {", ".join(ROLES)}.')
     names = tuple(form.getlist("name"))
-    return ImportOptions(names=names if any(names) else (), judges=tuple(form.getlist("judge")), roles=roles)
+    chosen = _filled_in(form, "encoding.")
+    if unknown := set(chosen.values()) - CODE_PAGES.keys():
+        raise UsageError(f'"{min(unknown)}" is not one of the encodings offered: {", ".join(CODE_PAGES)}.')
+    encodings = {path: Encoding(chosen.get(str(number)), "below") for number, path in enumerate(paths, 1)}
+    judges = tuple(form.getlist("judge"))
+    return ImportOptions(names=names if any(names) else (), judges=judges, roles=roles, encodings=encodings)
 
 
 def _with_ranges(options: ImportOptions, form: MultiDict[str, str]) -> ImportOptions:
-    return replace(options, ranges={name: parse_range(name, text) for name, text in _by_column(form, "range.").items()})
+    return replace(options, ranges={name: parse_range(name, text) for name, text in _filled_in(form, "range.").items()})
 
 
-def _by_column(form: MultiDict[str, str], prefix: str) -> dict[str, str]:
+def _filled_in(form: MultiDict[str, str], prefix: str) -> dict[str, str]:
     return {key.removeprefix(prefix): value for key, value in form.items() if key.startswith(prefix) and value.strip()}

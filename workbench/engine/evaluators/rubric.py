@@ -10,7 +10,7 @@ from workbench.engine.judging.client import MOST_REQUESTS, Judge
 from workbench.engine.judging.formats import Provider, first_settings
 from workbench.engine.judging.prompt import TEMPLATE, prompt_for
 from workbench.project.config import Seconds
-from workbench.project.files import read_utf8
+from workbench.project.text import read_text
 from workbench.project.yamlfile import Section
 from workbench.records.jsontext import Json
 
@@ -57,7 +57,7 @@ def _rubric(options: RubricJudge, section: Section) -> str:
     if (options.rubric_text is None) == (options.rubric_file is None):
         raise section.error("a judge needs one rubric. Give either rubric_text or rubric_file.")
     key = "rubric_file" if options.rubric_text is None else "rubric_text"
-    text = read_utf8(section.file(key)) if options.rubric_text is None else options.rubric_text
+    text = read_text(section.file(key)) if options.rubric_text is None else options.rubric_text
     # A checkout with other line ends is the same judge.
     text = "\n".join(text.strip().splitlines())
     if not 0 < len(text) <= MAX_RUBRIC_LENGTH:

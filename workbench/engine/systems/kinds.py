@@ -42,7 +42,7 @@ class _Shared(Struct):
 
 def build_system(section: Section, loader: Loader | None) -> tuple[System, Target]:
     """The digest does not yet cover the footprint, which is known only when the run ends."""
-    shared = section.read(_Shared, also=KINDS, lacking=_LACKING)
+    shared = section.read(_Shared, also=(*KINDS, "recorded_encoding"), lacking=_LACKING)
     kinds = [kind for kind in KINDS if kind in section]
     if len(kinds) != 1:
         raise section.error(f"a system has exactly one of {', '.join(KINDS)}. Write, say, `callable: app:answer`.")

@@ -13,7 +13,7 @@ from workbench.records.jsontext import Json, as_label
 
 
 def recorded_target(system: Section, loader: Loader | None) -> Target:
-    rows, place, _ = read_rows(system.file("recorded"))
+    rows, place, _ = read_rows(system.file("recorded"), system.encoding("recorded"))
     by_id: dict[str, Row] = {}
     for index, row in enumerate(rows):
         if row.get("id") is None:

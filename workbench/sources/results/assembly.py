@@ -119,7 +119,14 @@ def _run(
     created: datetime,
 ) -> Run:
     system = digest("imported-system", [name, results.system, provenance.source_digest])
-    reading = [system, suite.digest, sorted(each.digest for each in evaluators), results.roles, results.usage_ranges]
+    reading: list[object] = [
+        system,
+        suite.digest,
+        sorted(each.digest for each in evaluators),
+        results.roles,
+        results.usage_ranges,
+    ]
+    reading += results.read_with.items()
     return Run(
         run_id=run_id_of(digest("imported-run", reading)),
         origin="import",

@@ -5,8 +5,8 @@ from typing import Literal
 
 from msgspec import Struct
 
-from workbench.project.files import parse_json, read_utf8
-from workbench.project.tables import read_objects
+from workbench.project.jsonfile import parse_json, read_objects
+from workbench.project.text import read_text
 from workbench.records.cases import Artifact, Fault, Measurement, MeasurementStatus
 from workbench.records.errors import UsageError
 from workbench.records.jsontext import Json, as_label
@@ -98,7 +98,7 @@ def folder_of(path: Path) -> Path | None:
 
 def read(folder: Path) -> Results:
     header_file, cases_file = (folder / name for name in FILES)
-    header = shaped(parse_json(read_utf8(header_file), header_file), _Header, header_file, TOOL)
+    header = shaped(parse_json(read_text(header_file), header_file), _Header, header_file, TOOL)
     objects, numbers = read_objects(cases_file)
     lines = [shaped(each, _Line, f"{cases_file}, line {at}", TOOL) for each, at in zip(objects, numbers, strict=True)]
     if any(each.link and each.link.get("extra") for each in lines):

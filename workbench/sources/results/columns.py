@@ -5,7 +5,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import islice
 
-from workbench.project.tables import MAX_COLUMNS, Table
+from workbench.project.files import MAX_COLUMNS
+from workbench.project.tables import Table
 from workbench.records.errors import UsageError
 from workbench.records.jsontext import Json
 from workbench.records.values import USAGE

@@ -4,7 +4,8 @@ import hashlib
 from pathlib import Path
 
 from workbench.project.files import checked_size
-from workbench.project.tables import TABLE_SUFFIXES, Table, is_json, read_objects, read_table, table_of
+from workbench.project.jsonfile import is_json, read_objects
+from workbench.project.tables import TABLE_SUFFIXES, Table, read_table, table_of
 from workbench.records.errors import UsageError
 from workbench.records.jsontext import as_label
 from workbench.sources.results import bundle, inspect_ai, lm_eval, long_table, promptfoo, promptfoo_csv
@@ -23,6 +24,8 @@ def read_results(path: Path, options: ImportOptions) -> list[Results]:
         found = plain_table.read(found, options)
     for results in found:
         _group(results, options.group)
+        if encoding := options.encoding_of(path).name:
+            results.read_with["encoding"] = encoding.lower()
     return found
 
 
@@ -46,7 +49,7 @@ def _read(path: Path, options: ImportOptions) -> list[Results] | Table:
         raise UsageError(f"{path}: this kind of file is not read. Results end in {', '.join(RESULT_SUFFIXES)}.")
     if path.suffix.lower() == ".eval":
         return [inspect_ai.read_archive(path)]
-    table = _read_json(path, options) if is_json(path) else read_table(path)
+    table = _read_json(path, options) if is_json(path) else read_table(path, options.encoding_of(path))
     if not isinstance(table, Table):
         return table
     if promptfoo_csv.recognises(table):
@@ -55,7 +58,7 @@ def _read(path: Path, options: ImportOptions) -> list[Results] | Table:
 
 
 def _read_json(path: Path, options: ImportOptions) -> list[Results] | Table:
-    objects, lines = read_objects(path)
+    objects, lines = read_objects(path, options.encoding_of(path))
     first = objects[0]
     if len(objects) == 1 and inspect_ai.recognises(first):
         return [inspect_ai.read_document(path, first)]

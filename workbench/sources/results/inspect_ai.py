@@ -7,7 +7,8 @@ from pathlib import Path
 
 from msgspec import Struct, field
 
-from workbench.project.files import open_archive, parse_json
+from workbench.project.files import open_archive
+from workbench.project.jsonfile import parse_json
 from workbench.records.cases import Fault, Measurement
 from workbench.records.errors import UsageError
 from workbench.records.jsontext import Json, as_label, to_json

@@ -3,7 +3,9 @@
 import math
 import re
 from dataclasses import dataclass, field
+from pathlib import Path
 
+from workbench.project.text import UNICODE, Encoding
 from workbench.records.errors import UsageError
 
 ROLES = {
@@ -40,6 +42,10 @@ class ImportOptions:
     ranges: dict[str, tuple[float, float]] = field(default_factory=dict)
     roles: dict[str, str] = field(default_factory=dict)
     """By column, one of ROLES."""
+    encodings: dict[Path, Encoding] = field(default_factory=dict)
+
+    def encoding_of(self, path: Path) -> Encoding:
+        return self.encodings.get(path, UNICODE)
 
     def role_of(self, column: str) -> str | None:
         chosen = [(self.id, "id"), (self.repeat, "repeat"), (self.group, "group"), *self.roles.items()]

@@ -2,7 +2,7 @@
 
 import re
 
-from workbench.project.files import parse_json
+from workbench.project.jsonfile import parse_json
 from workbench.project.tables import Table
 from workbench.records.cases import Fault
 from workbench.records.errors import UsageError

@@ -63,6 +63,8 @@ class Results:
     suite: str | None = None
     roles: dict[str, str] = field(default_factory=dict)
     """Of a plain table: how each column was read."""
+    read_with: dict[str, Json] = field(default_factory=dict)
+    """What else decided the rows, beside the file's bytes. Another reading is another run."""
     notes: list[str] = field(default_factory=list)
 
     def score(self, criterion: str) -> Score:

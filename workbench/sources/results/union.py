@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from itertools import chain
 
-from workbench.project.tables import MAX_ROWS
+from workbench.project.files import MAX_ROWS
 from workbench.records.cases import Case
 from workbench.records.errors import UsageError
 from workbench.records.jsontext import Json, as_label
