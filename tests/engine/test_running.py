@@ -4,7 +4,8 @@ import pytest
 from scipy.stats import binomtest
 
 from tests.support.projects import Project
-from workbench.actions.running import check_project, run_in_child
+from workbench.actions.child_run import run_in_child
+from workbench.actions.running import check_project
 from workbench.records.errors import UsageError
 
 

@@ -56,7 +56,9 @@ def test_a_run(tmp_path):
     project, acknowledged, cut_short = Project(tmp_path, app, size=1000), 0, 0
     for lines, store in kills(tmp_path, (command, "run", "--json", "--no-cache"), begun=has_printed, seconds=0.35):
         events = [json.loads(line) for line in lines]
-        run = find_run(store, events[0]["run_id"])
+        # The run's own process ends a moment after the command's.
+        while (run := find_run(store, events[0]["run_id"])).status == "RUNNING":
+            time.sleep(0.005)
         stored = {each.position: each.output for each in all_observations(store, run)}
         said = {int(each["scenario_id"][1:]) for each in events if each["type"] == "case_executed"}
         assert said <= stored.keys()

@@ -16,7 +16,7 @@ from workbench.analysis.figures import counted
 from workbench.cli.factors import print_intervention
 from workbench.cli.output import print_json, say, warn
 from workbench.cli.run_progress import problems_in
-from workbench.engine.process import leave, take_stdout
+from workbench.engine.process import take_stdout
 from workbench.project.config import PROJECT_FILE
 from workbench.records.cases import Case, Observation
 from workbench.records.runs import Run
@@ -40,7 +40,6 @@ def experiment(name: str, criterion: str, change: Change, config: Path | None, *
             for report in reports:
                 print_intervention(table_of(report))
             say("\nThe Diagnosis page of `oloproof ui` lists the cases behind each count.", "dim")
-    leave(0)
 
 
 class _Narrator(Observer):

@@ -133,9 +133,19 @@ def cli() -> None:
     """
 
 
+def _runs_users_code(arguments: list[str]) -> bool:
+    """`select` is not among these, as it starts a process for each candidate."""
+    name = next((each for each in arguments if not each.startswith("-")), None)
+    return name == "run" or (name == "diagnose" and any(each.startswith("--intervention") for each in arguments))
+
+
 def main() -> None:
     prepare_streams()
     try:
+        if _runs_users_code(sys.argv[1:]):
+            from workbench.cli.supervisor import supervise
+
+            supervise(lambda: cli(standalone_mode=False) or 0)
         cli()
     except Exception:
         # A bug of ours must not exit 1 either.

@@ -22,7 +22,6 @@ def command(config: Path | None, policy_file: Path | None, no_cache: bool, as_js
     from workbench.actions.running import read_request, run_request
     from workbench.cli.run_events import EventStream
     from workbench.cli.run_progress import Terminal
-    from workbench.engine.process import leave
     from workbench.project.config import PROJECT_FILE
     from workbench.records.errors import WorkbenchError
     from workbench.store.paths import find_project
@@ -41,4 +40,4 @@ def command(config: Path | None, policy_file: Path | None, no_cache: bool, as_js
             exit_code = result.exit_code
         except (WorkbenchError, OSError) as error:
             exit_code = observer.failed(error)
-    leave(exit_code)
+    click.get_current_context().exit(exit_code)

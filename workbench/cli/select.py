@@ -86,7 +86,7 @@ def _runner(store: "Store") -> "Runner":
         return check_project(entry.path)
 
     def run(entry: "Entry", policy: "Policy") -> str:
-        from workbench.actions.running import run_in_child
+        from workbench.actions.child_run import run_in_child
         from workbench.store.runs import find_run
 
         warn(f"Running {entry.name} ({entry.written})")

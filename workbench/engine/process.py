@@ -7,21 +7,45 @@ import sys
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
+from math import inf
+from time import monotonic
 from typing import BinaryIO, NoReturn
 
 CTRL_C = "It was stopped with Ctrl-C."
 _EXIT_GRACE_S = 3
+_ECHO_S = 0.5
+"""Signals this close together are one: a terminal sends it to every process, and a parent passes it on as well."""
+
+
+def interrupt_once() -> None:
+    """From now on, one Ctrl-C raises one KeyboardInterrupt."""
+    last = -inf
+
+    def handle(number: int, frame: object) -> None:
+        nonlocal last
+        if monotonic() - last > _ECHO_S:
+            last = monotonic()
+            raise KeyboardInterrupt
+
+    signal.signal(signal.SIGINT, handle)
 
 
 @contextmanager
 def cancelling_on_signals(cancel: Callable[[str], None]) -> Iterator[None]:
-    """The first Ctrl-C or SIGTERM cancels in good order. A second one acts as it usually does."""
+    """The first Ctrl-C or SIGTERM cancels in good order. A later one acts as it usually does."""
     reasons = {signal.SIGINT: CTRL_C, signal.SIGTERM: "Its process was told to stop (SIGTERM)."}
+    pid, first = os.getpid(), inf
     with ExitStack() as restore:
 
         def handle(number: int, frame: object) -> None:
-            cancel(reasons[signal.Signals(number)])
-            restore.close()
+            nonlocal first
+            # A process that the user's code forks inherits this handler, and must still end when told to.
+            if os.getpid() != pid or monotonic() - first > _ECHO_S:
+                restore.close()
+                signal.raise_signal(number)
+            elif first == inf:
+                first = monotonic()
+                cancel(reasons[signal.Signals(number)])
 
         if threading.current_thread() is threading.main_thread():
             for number in reasons:
