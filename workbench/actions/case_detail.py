@@ -5,7 +5,7 @@ from datetime import datetime
 from msgspec import Struct
 from msgspec.structs import replace
 
-from workbench.actions.case_filters import events_of
+from workbench.actions.derived_fields import events_of
 from workbench.analysis.outcomes import Outcome, case_outcomes, repeat_outcomes
 from workbench.records.cases import Observation
 from workbench.records.errors import NotFoundError

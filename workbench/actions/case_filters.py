@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from msgspec import Struct
 
+from workbench.actions.derived_fields import events_of
 from workbench.actions.diagnosing import values_with_words
 from workbench.actions.memo import remembered
 from workbench.analysis.case_bounds import case_bounds
@@ -14,7 +15,6 @@ from workbench.analysis.outcomes import (
     case_outcomes,
     count_outcomes,
     criterion_outcomes,
-    event_criteria,
     flaky_cases,
 )
 from workbench.analysis.specs import spec_named
@@ -25,7 +25,6 @@ from workbench.records.runs import Evaluator, Run
 from workbench.records.values import Codes, Floats, Mask, Positions, RunValues
 from workbench.store.attached import find_attached
 from workbench.store.cases import positions_of
-from workbench.store.gates import newest_gate
 from workbench.store.search import search
 from workbench.store.store import Store
 
@@ -112,12 +111,6 @@ def outcomes_of(values: RunValues, events: frozenset[str], evaluator: Evaluator 
         ("outcomes", events, evaluator and evaluator.criterion),
         lambda: criterion_outcomes(values, evaluator, events) if evaluator else case_outcomes(values, events),
     )
-
-
-def events_of(store: Store, run: Run) -> frozenset[str]:
-    """The criteria that the run's newest gate holds only by ceilings."""
-    gate = newest_gate(store, run.run_id)
-    return event_criteria(run, gate.decisions if gate else ())
 
 
 def evaluator_named(run: Run, criterion: str) -> Evaluator:

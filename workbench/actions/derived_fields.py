@@ -7,6 +7,7 @@ import numpy as np
 
 from workbench.analysis.factors import groups, inputs, words
 from workbench.analysis.factors.subject import describes_cases
+from workbench.analysis.outcomes import event_criteria
 from workbench.records.diagnosis import CONFUSION, ERROR_GROUP, INPUT_WORD, MEASURED, METHOD_VERSION, SAME_INPUT
 from workbench.records.digests import digest
 from workbench.records.fields import INPUT_LENGTH, Field
@@ -14,6 +15,7 @@ from workbench.records.jsontext import Json
 from workbench.records.runs import Run
 from workbench.records.values import ERROR, OK, RunValues
 from workbench.store import derived
+from workbench.store.gates import newest_gate
 from workbench.store.store import Store
 
 
@@ -55,11 +57,12 @@ class DerivedFields(Mapping[str, Field]):
     def _kept(self, name: str, make: Callable[[], Field]) -> Field:
         """What comes from the inputs belongs to the suite, so all its runs share it, even one in progress."""
         of_suite = name.startswith((inputs.PREFIX, INPUT_WORD, SAME_INPUT))
-        field_id = digest("field", [METHOD_VERSION, name, self._run.suite.layout if of_suite else contents(self._run)])
+        source = self._run.suite.layout if of_suite else [contents(self._run), sorted(self._events)]
+        field_id = digest("field", [METHOD_VERSION, name, source])
         if stored := derived.read_derived_field(self._store, field_id):
             return stored
         field = make()
-        if of_suite or (field.levels and self._run.status != "RUNNING"):
+        if of_suite or (field.kind == "tags" and self._run.status != "RUNNING"):
             derived.keep_derived_field(self._store, field_id, field)
         return field
 
@@ -67,6 +70,10 @@ class DerivedFields(Mapping[str, Field]):
         # At random, since every tenth case of a generated suite may be the same kind of case.
         drawn = np.random.default_rng(0).choice(self._values.size, min(self._values.size, size), replace=False)
         return derived.inputs_at(self._store, self._run, np.sort(drawn))
+
+    @cached_property
+    def _events(self) -> frozenset[str]:
+        return events_of(self._store, self._run)
 
     @cached_property
     def _input_shape(self) -> inputs.InputShape:
@@ -81,10 +88,10 @@ class DerivedFields(Mapping[str, Field]):
 
     def _words(self) -> Field:
         vocabulary = words.vocabulary_of(self._drawn_inputs(words.SAMPLE_SIZE))
-        return words.word_field(derived.input_batches(self._store, self._run), vocabulary)
+        return words.word_field(derived.input_batches(self._store, self._run), self._values.size, vocabulary)
 
     def _same_inputs(self) -> Field:
-        return Field("category", np.array(derived.input_numbers(self._store, self._run), np.int32))
+        return Field("category", derived.input_numbers(self._store, self._run))
 
     def _measured(self, criterion: str) -> Field:
         return Field("number", self._values.value(criterion).mean(axis=1))
@@ -102,11 +109,17 @@ class DerivedFields(Mapping[str, Field]):
     def _confusions(self) -> Field:
         wrong = np.zeros(self._values.status().shape, np.bool_)
         for evaluator in self._run.evaluators:
-            if evaluator.value_type == "binary":
+            if evaluator.value_type == "binary" and evaluator.criterion not in self._events:
                 wrong |= self._values.value(evaluator.criterion) == 0
         labels = cache(groups.confusion_labels)
-        answers = derived.short_answers(self._store, self._run, np.flatnonzero(wrong))
+        answers = derived.short_answers(self._store, self._run, np.flatnonzero(wrong), groups.LONGEST_LABEL)
         return groups.labelled_field((position, each) for position, *texts in answers for each in labels(*texts))
+
+
+def events_of(store: Store, run: Run) -> frozenset[str]:
+    """The criteria that the run's newest gate holds only by ceilings."""
+    gate = newest_gate(store, run.run_id)
+    return event_criteria(run, gate.decisions if gate else ())
 
 
 def contents(run: Run) -> list[object]:

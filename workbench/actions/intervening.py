@@ -8,7 +8,7 @@ from datetime import UTC, datetime
 import numpy as np
 from msgspec.structs import replace
 
-from workbench.actions.case_filters import events_of
+from workbench.actions.derived_fields import events_of
 from workbench.actions.running import Observer, Request, carry_out
 from workbench.analysis.interventions import Trial, with_labels, with_labels_of
 from workbench.analysis.outcomes import Outcome, criterion_outcomes, repeat_outcomes

@@ -51,11 +51,9 @@ def matching(values: RunValues, condition: Condition) -> Mask:
     if field.kind == "number":
         least, below = _number_range(condition)
         return np.asarray(field.data == least if below is None else (field.data >= least) & (field.data < below))
-    mask = np.zeros(values.size, np.bool_)
-    if condition.value in field.levels:
-        code = field.levels.index(condition.value)
-        mask[field.data == code if field.kind == "category" else field.data[0][field.data[1] == code]] = True
-    return mask
+    if condition.value not in field.levels:
+        return np.zeros(values.size, np.bool_)
+    return field.cases_with(field.levels.index(condition.value), values.size)
 
 
 def levels_of(field: Field, limit: int) -> Iterator[tuple[str, Positions]]:

@@ -8,7 +8,7 @@ from workbench.records.conditions import Condition
 from workbench.records.gates import Decision
 from workbench.records.metrics import Metric
 
-METHOD_VERSION = 5
+METHOD_VERSION = 6
 """Raised whenever the search or its wording changes, so that what was stored is derived afresh."""
 
 INPUT_WORD = "input_word"

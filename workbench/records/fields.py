@@ -1,10 +1,10 @@
 """What is known of each case before it runs, as arrays that slices and factors scan."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import chain, islice
 from types import NoneType
-from typing import Any, Literal
+from typing import Any, Literal, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -33,6 +33,48 @@ class Field:
     kind: Literal["category", "number", "tags"]
     data: NDArray[Any]
     levels: tuple[str, ...] = ()
+
+    def cases_with(self, code: int, size: int) -> NDArray[np.bool_]:
+        """Which of the suite's cases have the level of that code."""
+        if self.kind == "category":
+            return np.asarray(self.data == code)
+        mask = np.zeros(size, np.bool_)
+        mask[self.data[0][self.data[1] == code]] = True
+        return mask
+
+    def totals(self, *weights: NDArray[Any]) -> NDArray[np.float64]:
+        """For each array of a number per case, its sum over each level's cases."""
+        positions, codes = self.data if self.kind == "tags" else (slice(None), self.data)
+        shifted, length = np.add(codes, 1, dtype=np.intp), len(self.levels) + 1
+        return np.array([np.bincount(shifted, each[positions], length)[1:] for each in weights], np.float64)
+
+
+@dataclass(frozen=True, kw_only=True)
+class PackedTags(Field):
+    """Tags of which each case may carry hundreds. `data` is unused: each level is a bit per case, read when needed."""
+
+    bits_of: Callable[[int], NDArray[np.uint8]]
+
+    @classmethod
+    def of(cls, levels: tuple[str, ...], bits_of: Callable[[int], NDArray[np.uint8]]) -> Self:
+        return cls("tags", np.empty((2, 0), np.int32), levels, bits_of=bits_of)
+
+    def cases_with(self, code: int, size: int) -> NDArray[np.bool_]:
+        return _unpacked(self.bits_of(code), size)
+
+    def totals(self, *weights: NDArray[Any]) -> NDArray[np.float64]:
+        totals = np.zeros((len(weights), len(self.levels)))
+        masks = [np.packbits(each) if each.dtype == np.bool_ else None for each in weights]
+        for code in range(len(self.levels)):
+            bits = self.bits_of(code)
+            for row, (each, mask) in enumerate(zip(weights, masks, strict=True)):
+                counted = each[_unpacked(bits, len(each)).nonzero()] if mask is None else np.bitwise_count(bits & mask)
+                totals[row, code] = counted.sum()
+        return totals
+
+
+def _unpacked(bits: NDArray[np.uint8], size: int) -> NDArray[np.bool_]:
+    return np.unpackbits(bits, count=size).view(np.bool_)
 
 
 def fields_of(cases: Sequence[Case]) -> dict[str, Field]:

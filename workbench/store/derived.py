@@ -1,13 +1,17 @@
 """What a diagnosis reads in bulk, and what it keeps so as not to read it again."""
 
+import zlib
 from collections.abc import Callable, Iterator
 from contextlib import closing, suppress
+from itertools import chain
 from typing import Any
 
 import msgspec
+import numpy as np
+from numpy.typing import NDArray
 
 from workbench.records.errors import StoreError
-from workbench.records.fields import Field
+from workbench.records.fields import Field, PackedTags
 from workbench.records.jsontext import Json, to_json
 from workbench.records.runs import Run
 from workbench.records.values import Positions
@@ -18,6 +22,7 @@ from workbench.store.store import Store
 from workbench.store.writer import Attached, Writer
 
 _BATCH = 2000
+_PACKED = "packed"
 _KEEP_WAIT_MS = 200
 
 
@@ -26,10 +31,14 @@ def input_batches(store: Store, run: Run) -> Iterator[list[Json]]:
     return map(_decoded, _input_rows(store, run))
 
 
-def input_numbers(store: Store, run: Run) -> list[int]:
+def input_numbers(store: Store, run: Run) -> NDArray[np.int32]:
     """For each case in order, a number from 0 that only the cases with the same input share."""
-    numbers: dict[int, int] = {}
-    return [numbers.setdefault(hash(text), len(numbers)) for rows in _input_rows(store, run) for (text,) in rows]
+    hashes = np.fromiter(map(hash, chain.from_iterable(_input_rows(store, run))), np.int64, run.suite.size)
+    if np.diff(np.sort(hashes)).all():
+        return np.arange(run.suite.size, dtype=np.int32)
+    _, first, kind = np.unique(hashes, return_index=True, return_inverse=True)
+    # In order of first appearance, since hashes differ between processes.
+    return np.argsort(np.argsort(first)).astype(np.int32)[kind]
 
 
 def _input_rows(store: Store, run: Run) -> Iterator[list[tuple[str]]]:
@@ -57,27 +66,48 @@ def evaluator_errors(store: Store, run: Run, slots: Positions, criterion: str) -
         yield position, msgspec.json.decode(text).get(criterion, {}).get("rationale") or ""
 
 
-def short_answers(store: Store, run: Run, slots: Positions) -> Iterator[tuple[int, str, str]]:
-    """The case's position, and the expected value and output as JSON text, where both are there and short."""
+def short_answers(store: Store, run: Run, slots: Positions, longest: int) -> Iterator[tuple[int, str, str]]:
+    """The case's position, and the expected value and output as JSON text, where both may hold a label this short."""
     suite = row_key(store.home(run.run_id).suite_key, 0)
     rest = f"""CROSS JOIN cases ON cases.key = {suite} + wanted.value / {run.repeats}
-               WHERE output_preview IS NULL AND expected_preview IS NULL AND output NOT NULL AND expected NOT NULL"""
+               WHERE output_preview IS NULL AND expected_preview IS NULL AND output NOT NULL AND expected NOT NULL
+               AND (output NOT LIKE '"%' OR length(json_extract(output, '$')) <= {longest})"""
     return _at_slots(store, run, slots, "expected, output", rest)
 
 
 def read_derived_field(store: Store, field_id: str) -> Field | None:
-    sql = "SELECT kind, levels, data FROM derived_fields WHERE id = ?"
-    rows = store.evidence.rows(sql, (field_id,)) if store.evidence else []
-    return field_from(*rows[0]) if rows else None
+    db = store.evidence
+    rows = db.rows("SELECT kind, levels, data FROM derived_fields WHERE id = ?", (field_id,)) if db else []
+    if not db or not rows:
+        return None
+    kind, levels, data = rows[0]
+    if kind != _PACKED:
+        return field_from(kind, levels, data)
+
+    def bits_of(code: int) -> NDArray[np.uint8]:
+        packed = db.scalar("SELECT data FROM derived_fields WHERE id = ?", (f"{field_id}/{code}",))
+        return np.frombuffer(zlib.decompress(packed), np.uint8)
+
+    return PackedTags.of(tuple(msgspec.json.decode(levels)), bits_of)
 
 
 def keep_derived_field(store: Store, field_id: str, field: Field) -> None:
-    row = (field_id, *field_row(field))
-    _keep(store, lambda db: db.rows("INSERT OR REPLACE INTO derived_fields VALUES (?,?,?,?)", row))
+    rows = [(field_id, *field_row(field))]
+    if isinstance(field, PackedTags):
+        levels = (_compressed(field.bits_of(code)) for code in range(len(field.levels)))
+        rows = [(field_id, _PACKED, to_json(field.levels), b"")]
+        rows += [(f"{field_id}/{code}", "level", "", data) for code, data in enumerate(levels)]
+    _keep(store, lambda db: db.write_many("INSERT OR REPLACE INTO derived_fields VALUES (?,?,?,?)", rows))
 
 
 def keep_record(store: Store, record: Attached) -> None:
     _keep(store, lambda db: Writer(db).put(record))
+
+
+def _compressed(bits: NDArray[np.uint8]) -> bytes:
+    # Most words are rare, so their bits are runs of zeros, and looking only for runs is three times quicker.
+    compressor = zlib.compressobj(strategy=zlib.Z_RLE)
+    return compressor.compress(bits.data) + compressor.flush()
 
 
 def _keep(store: Store, write: Callable[[Database], object]) -> None:

@@ -36,11 +36,8 @@ def candidates_of(name: str, field: Field, sample: Sample) -> list[Candidate]:
 
 
 def _levels(field: Field, sample: Sample) -> tuple[Callable[[int], str], Floats, Floats]:
-    positions, codes = field.data if field.kind == "tags" else (slice(None), field.data)
-    shifted, length = codes.astype(np.intp) + 1, len(field.levels) + 1
-    cases = np.bincount(shifted, sample.observed[positions], length)[1:]
-    totals = np.bincount(shifted, sample.badness[positions], length)[1:]
-    return field.levels.__getitem__, cases.astype(np.float64), totals.astype(np.float64)
+    cases, totals = field.totals(sample.observed, sample.failed if sample.binary else sample.badness)
+    return field.levels.__getitem__, cases, totals
 
 
 def _ranges(field: Field, sample: Sample) -> tuple[Callable[[int], str], Floats, Floats]:

@@ -16,7 +16,7 @@ from workbench.records.values import Mask
 MAX_GROUPS = 1000
 _LISTED = 12
 _LONGEST_MESSAGE = 200
-_LONGEST_LABEL = 60
+LONGEST_LABEL = 60
 _LABEL_KEYS = ("label", "prediction", "answer")
 
 _PARTICULARS = re.compile(
@@ -80,4 +80,4 @@ def _label_in(value: Json) -> Json:
 
 def _short_label(value: Json) -> str | None:
     label = as_label(value) if isinstance(value, (str, int, float)) else None
-    return label if label is not None and len(label) <= _LONGEST_LABEL else None
+    return label if label is not None and len(label) <= LONGEST_LABEL else None

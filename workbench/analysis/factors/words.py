@@ -4,11 +4,12 @@ import re
 import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from itertools import repeat
+from itertools import chain, islice
 
 import numpy as np
 
-from workbench.records.fields import Field
+from workbench.analysis.factors.lexicon import Lexicon
+from workbench.records.fields import PackedTags
 from workbench.records.jsontext import Json
 
 VOCABULARY_SIZE = 1000
@@ -46,28 +47,27 @@ _FOLDING = _Folding()
 def vocabulary_of(inputs: Sequence[Json]) -> tuple[str, ...]:
     """The commonest words that tell some inputs from others, in alphabetical order."""
     texts = _spaced(inputs).split(_BREAK)
-    found = Counter(word for text in texts for word in dict.fromkeys(text.split()))
-    usable = [
+    found = Counter(chain.from_iterable(dict.fromkeys(text.split()) for text in texts))
+    usable = (
         word
         for word, holders in found.most_common()
         if _LEAST_INPUTS <= holders <= _MOST_SHARE * len(inputs) and _is_telling(word)
-    ]
-    return tuple(sorted(usable[:VOCABULARY_SIZE]))
+    )
+    return tuple(sorted(islice(usable, VOCABULARY_SIZE)))
 
 
-def word_field(batches: Iterable[Sequence[Json]], vocabulary: tuple[str, ...]) -> Field:
-    """Which inputs hold which words, from all of a suite's inputs in order."""
-    unknown, boundary = -1, -2
-    codes = {_BREAK: boundary, **{word: code for code, word in enumerate(vocabulary)}}
-    parts, start = [np.empty((2, 0), np.int32)], 0
+def word_field(batches: Iterable[Sequence[Json]], size: int, vocabulary: tuple[str, ...]) -> PackedTags:
+    """Which inputs hold which words, from all of a suite's inputs in order, in batches that are multiples of 8."""
+    lexicon, start = Lexicon([*vocabulary, _BREAK]), 0
+    bits = np.zeros((len(vocabulary), -(-size // 8)), np.uint8)
     for inputs in batches if vocabulary else ():
-        words = _spaced(inputs).split()
-        coded = np.fromiter(map(codes.get, words, repeat(unknown)), np.int32, len(words))
-        keys = np.sort((np.cumsum(coded == boundary) * len(vocabulary) + coded)[coded >= 0])
-        positions, held = np.divmod(keys[np.diff(keys, prepend=-1) > 0], len(vocabulary))
-        parts.append(np.stack([positions + start, held]).astype(np.int32))
-        start += len(inputs)
-    return Field("tags", np.concatenate(parts, axis=1), vocabulary)
+        codes = lexicon.codes_in(_spaced(inputs))
+        held = np.zeros((len(vocabulary) + 1, len(inputs)), np.bool_)
+        held[codes, np.cumsum(codes == len(vocabulary))] = True
+        packed = np.packbits(held[:-1], axis=1)
+        bits[:, start : start + packed.shape[1]] = packed
+        start += packed.shape[1]
+    return PackedTags.of(vocabulary, bits.__getitem__)
 
 
 def _is_telling(word: str) -> bool:
@@ -77,7 +77,7 @@ def _is_telling(word: str) -> bool:
 
 def _spaced(inputs: Sequence[Json]) -> str:
     """All the inputs as one text of words between spaces, with a break between inputs."""
-    texts = map(_text, inputs)
+    texts = [each if type(each) is str else _text(each) for each in inputs]
     text = f" {_BREAK} ".join(
         [(each if len(each) <= 2 * _ENDS else _ends(each)).replace(_BREAK, " ") for each in texts]
     )
