@@ -8,6 +8,8 @@ from hypothesis import strategies as st
 
 from tests.support.results import counts, imported, metric, observations
 from workbench.records.errors import UsageError
+from workbench.sources.results.assembly import read_drafts
+from workbench.sources.results.options import ImportOptions
 from workbench.store.cases import all_cases
 from workbench.store.paths import Paths
 from workbench.store.runs import list_runs
@@ -86,6 +88,27 @@ def test_names_do_not_hide_verdicts_and_points_elsewhere_settle_thousands(store)
 def test_a_row_of_totals_is_not_a_case(store):
     (run,) = imported(store, {"a.csv": "id,ok\na,1\nb,1\nTotal,2\n"})
     assert counts(run, "ok") == (2, 2, 0)
+
+
+def test_a_case_named_like_a_summary_is_never_dropped(store):
+    (run,) = imported(store, {"a.csv": "id,input,ok\nadd,Write add,1\nsum,Write sum,0\n"})
+    assert counts(run, "ok") == (1, 2, 0)
+    (run,) = imported(store, {"long.csv": "case_id,criterion,passed\nadd,ok,true\nsum,ok,false\n"})
+    assert counts(run, "ok") == (1, 2, 0)
+    for rows in ("add,pass\nsum,fail", "add,1\nmax,0\nsum,0"):
+        with pytest.raises(UsageError, match='"sum" could be a case or a summary'):
+            imported(store, {"b.csv": f"id,ok\n{rows}\n"})
+
+
+@given(st.permutations(["a,11,1", "a,12,0", "b,9,0", "b,14,1"]))
+def test_repeats_are_numbered_by_their_labels_in_any_order_of_rows(tmp_path_factory, rows):
+    path = tmp_path_factory.getbasetemp() / "seeds.csv"
+    path.write_text("\n".join(["id,trial,ok", *rows]), encoding="utf-8")
+    (draft,) = read_drafts([path], ImportOptions())
+    found = {
+        (draft.cases[each.position].id, each.repeat): each.measurements["ok"].value for each in next(draft.batches())
+    }
+    assert found == {("a", 0): True, ("a", 1): False, ("b", 0): False, ("b", 1): True}
 
 
 @pytest.mark.parametrize(

@@ -13,6 +13,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from tests.support.results import (
+    BUNDLE_HEADER,
+    bundle_line,
     counts,
     imported,
     inspect_log,
@@ -22,7 +24,7 @@ from tests.support.results import (
     promptfoo_row,
     write,
 )
-from workbench.actions.importing import ImportOptions, import_files
+from workbench.actions.importing import ImportOptions
 from workbench.records.errors import UsageError
 from workbench.sources.results.assembly import read_drafts
 from workbench.store.paths import Paths
@@ -193,22 +195,6 @@ def test_a_contradiction_in_the_long_format_names_its_line(store, row, message):
         imported(store, {"long.csv": LONG + row})
 
 
-def test_a_bundle_keeps_exclusions_and_cases_never_run(store):
-    evaluator = {"criterion": "ok", "digest": "sha256:1", "kind": "DETERMINISTIC", "status": "VALIDATED"}
-    write(store, "b/run.json", {"run": {}, "suite": {"id": "s"}, "system": {"name": "bot"}, "evaluators": [evaluator]})
-    judgments = [{"status": "OK", "outcome": {"passed": True}}, {"status": "NOT_APPLICABLE"}]
-    lines = [
-        {"scenario": {"id": str(index)}, "execution": {"status": "OK"}, "judgments": {"ok": judgment}}
-        for index, judgment in enumerate(judgments)
-    ]
-    cases = write(store, "b/cases.jsonl", [*lines, {"scenario": {"id": "unrun"}}])
-    (run,) = import_files(store, [cases.parent])
-    assert (counts(run, "ok"), run.metrics[0].n_excluded, run.stored_cases) == ((1, 1, 1), 1, 2)
-    write(store, "b/cases.jsonl", [lines[0] | {"link": {"extra": [{}]}}])
-    with pytest.raises(UsageError, match="has repeats"):
-        import_files(store, [cases])
-
-
 def places(value):
     items = value.items() if isinstance(value, dict) else enumerate(value) if isinstance(value, list) else ()
     for key, item in items:
@@ -223,6 +209,7 @@ SAMPLES = {
     "t.jsonl": [
         {"id": n, "ok": True, "cost": 1, "trial": 1, "error": None, "topic": "x", "messages": []} for n in "ab"
     ],
+    "b/cases.jsonl": [bundle_line("a", "yes", "no"), bundle_line("b", "no", "unheld")],
     "l.jsonl": [{"case_id": n, "criterion": "c", "score": 1, "score_min": 0, "score_max": 2} for n in "ab"],
 }
 ODD_VALUES = [None, "", "x", "\ud800", -1, 10**400, 1e308, 0.5, True, [], [[1]], {}, {"a": {"b": None}}]
@@ -236,5 +223,6 @@ def test_any_damaged_value_is_read_or_refused_but_never_crashes(name, data):
     holder, key = spots[data.draw(st.integers(0, len(spots) - 1))]
     holder[key] = data.draw(st.sampled_from(ODD_VALUES))
     with tempfile.TemporaryDirectory() as folder, Store(Paths(Path(folder))) as store, suppress(UsageError):
+        write(store, "b/run.json", BUNDLE_HEADER)
         for draft in read_drafts([write(store, name, document)], ImportOptions()):
-            assert sum(map(len, draft.batches())) == draft.rows
+            assert sum(map(len, draft.batches())) == draft.rows - len(draft.results.unrun)

@@ -72,3 +72,24 @@ def promptfoo_row(question, outcome, provider="small", assertion="contains", **m
 
 def promptfoo_output(rows):
     return {"evalId": "eval-1", "results": {"version": 3, "results": rows}}
+
+
+BUNDLE_HEADER = {
+    "run": {},
+    "suite": {"id": "s"},
+    "system": {"name": "bot"},
+    "evaluators": [{"criterion": "ok", "digest": "sha256:1", "kind": "DETERMINISTIC", "status": "VALIDATED"}],
+}
+
+
+def bundle_line(case, first, *later):
+    """Judgments are named by their verdict: `yes`, `no`, or any other name for one that no line holds."""
+    first_link, *extra = (
+        {"execution_id": key, "execution_status": "OK", "judgment_ids": {"ok": key}} for key in (first, *later)
+    )
+    return {
+        "scenario": {"id": case},
+        "link": first_link | {"run_id": "r", "scenario_id": case, "extra": extra},
+        "execution": {"status": "OK"},
+        "judgments": {"ok": {"status": "OK", "outcome": {"passed": first == "yes"}}},
+    }

@@ -7,7 +7,7 @@ from workbench.records.gates import Comparison, Signoff
 from workbench.records.interventions import Intervention, LabelledCase
 from workbench.records.labels import Label, RegistryEntry
 from workbench.records.metrics import GLOBAL, Metric
-from workbench.sources.published import shapes
+from workbench.sources.published import attached_shapes, shapes
 from workbench.sources.published.decoding import decode
 from workbench.sources.published.gates import gate_of
 from workbench.sources.published.metrics import metric_of, spec_of
@@ -15,7 +15,7 @@ from workbench.sources.published.source import Source
 from workbench.store.writer import Attached
 
 
-def _signoff(_: Source, key: str, signoff: shapes.Signoff) -> Signoff:
+def _signoff(_: Source, key: str, signoff: attached_shapes.Signoff) -> Signoff:
     return Signoff(
         id=key,
         run_id=signoff.run_id,
@@ -26,7 +26,7 @@ def _signoff(_: Source, key: str, signoff: shapes.Signoff) -> Signoff:
     )
 
 
-def _intervention(_: Source, key: str, report: shapes.Diagnosis) -> Intervention:
+def _intervention(_: Source, key: str, report: attached_shapes.Diagnosis) -> Intervention:
     return Intervention(
         id=key,
         run_id=report.parent_run_id,
@@ -51,7 +51,7 @@ def _intervention(_: Source, key: str, report: shapes.Diagnosis) -> Intervention
     )
 
 
-def _comparison(source: Source, key: str, comparison: shapes.Comparison) -> Comparison:
+def _comparison(source: Source, key: str, comparison: attached_shapes.Comparison) -> Comparison:
     candidate = source.get("runs", comparison.spec.candidate_run_id, shapes.Run)
     specs = [spec_of(each) for each in candidate.metric_specs] if candidate else []
     differences = [metric_of(each, specs) for each in comparison.differences]
@@ -67,7 +67,7 @@ def _comparison(source: Source, key: str, comparison: shapes.Comparison) -> Comp
     )
 
 
-def _label(source: Source, key: str, label: shapes.Label) -> Label:
+def _label(source: Source, key: str, label: attached_shapes.Label) -> Label:
     run_id, repeat = _labelled_answer(source, label)
     return Label(
         id=key,
@@ -84,20 +84,16 @@ def _label(source: Source, key: str, label: shapes.Label) -> Label:
     )
 
 
-def _labelled_answer(source: Source, label: shapes.Label) -> tuple[str, int]:
+def _labelled_answer(source: Source, label: attached_shapes.Label) -> tuple[str, int]:
     def repeat_in(run_id: str | None) -> int | None:
         payload = source.payload("run_cases", f"{run_id}:{label.scenario_id}")
         if payload is None:
             return None
         link = decode(payload, shapes.Link)
         answers = [each.execution_id for each in (link, *link.extra)]
-        return (
-            0
-            if not label.execution_id
-            else answers.index(label.execution_id)
-            if label.execution_id in answers
-            else None
-        )
+        if not label.execution_id:
+            return 0
+        return answers.index(label.execution_id) if label.execution_id in answers else None
 
     sampled = label.measurement_sample_run_id
     if sampled and (repeat := repeat_in(sampled)) is not None:
@@ -108,7 +104,7 @@ def _labelled_answer(source: Source, label: shapes.Label) -> tuple[str, int]:
     raise ValueError("no stored run gave the answer that it labels")
 
 
-def _registry_entry(_: Source, key: str, entry: shapes.RegistryEntry) -> RegistryEntry:
+def _registry_entry(_: Source, key: str, entry: attached_shapes.RegistryEntry) -> RegistryEntry:
     found = entry.agreement
     if found is None:
         return RegistryEntry(id=key, criterion=entry.criterion, status=entry.status)
@@ -126,10 +122,10 @@ def _registry_entry(_: Source, key: str, entry: shapes.RegistryEntry) -> Registr
 
 
 ATTACHED: dict[str, tuple[type, Callable[[Source, str, Any], Attached]]] = {
-    "signoffs": (shapes.Signoff, _signoff),
-    "diagnoses": (shapes.Diagnosis, _intervention),
-    "comparisons": (shapes.Comparison, _comparison),
-    "labels": (shapes.Label, _label),
-    "registry_entries": (shapes.RegistryEntry, _registry_entry),
+    "signoffs": (attached_shapes.Signoff, _signoff),
+    "diagnoses": (attached_shapes.Diagnosis, _intervention),
+    "comparisons": (attached_shapes.Comparison, _comparison),
+    "labels": (attached_shapes.Label, _label),
+    "registry_entries": (attached_shapes.RegistryEntry, _registry_entry),
 }
 """By their table: the shape of its rows, and their translation."""

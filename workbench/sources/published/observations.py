@@ -27,9 +27,9 @@ def observations_of(
     executions = [stored.get(key, _NO_EXECUTION) for key in execution_ids]
     judgment_ids = [key for _, _, each in slots for key in each.judgment_ids.values()]
     judged = {
-        key: _measurement(each) for key, each in source.get_many("judgments", judgment_ids, shapes.Judgment).items()
+        key: measurement_of(each) for key, each in source.get_many("judgments", judgment_ids, shapes.Judgment).items()
     }
-    artifacts = _artifacts(source, [ref.digest for each in executions for ref in each.artifacts])
+    artifacts = artifacts_of(source, [ref.digest for each in executions for ref in each.artifacts])
     imported = is_imported(run.system)
     observations = []
     for (position, repeat, link), execution in zip(slots, executions, strict=True):
@@ -80,7 +80,7 @@ def _slots(
     return slots
 
 
-def _measurement(judgment: shapes.Judgment) -> Measurement:
+def measurement_of(judgment: shapes.Judgment) -> Measurement:
     outcome, error = judgment.outcome, judgment.error
     if judgment.status == "OK" and outcome:
         value = outcome.score if outcome.passed is None else outcome.passed
@@ -91,7 +91,7 @@ def _measurement(judgment: shapes.Judgment) -> Measurement:
     return Measurement(None, "ERROR", f"{error.type}: {error.message}" if error else None)
 
 
-def _artifacts(source: Source, keys: list[str]) -> dict[str, Artifact]:
+def artifacts_of(source: Source, keys: list[str]) -> dict[str, Artifact]:
     artifacts = {}
     stored = source.get_many("artifacts", keys, shapes.Artifact)
     for key in stored.keys() & keys:

@@ -1,4 +1,4 @@
-"""The published engine's rows, as far as we read them. Other fields are skipped unparsed."""
+"""The published engine's runs, gates and cases, as far as we read them. Other fields are skipped unparsed."""
 
 from datetime import datetime
 from typing import Annotated, TypeAlias
@@ -6,8 +6,7 @@ from typing import Annotated, TypeAlias
 from msgspec import Meta, Struct
 
 from workbench.records.cases import Case, ExecutionStatus, Fault, MeasurementStatus
-from workbench.records.gates import Action, Approval
-from workbench.records.interventions import Suggestion
+from workbench.records.gates import Action
 from workbench.records.jsontext import Json
 from workbench.records.metrics import GLOBAL, Direction, Interval
 from workbench.records.policy import Family, State
@@ -228,97 +227,6 @@ class Artifact(Struct, gc=False):
     kind: str
     payload: Json = None
     blob: bool = False
-
-
-class Overruled(Struct):
-    rule_id: str
-
-
-class Signoff(Struct):
-    run_id: str
-    gate_key: str
-    reason: str = ""
-    overruled: list[Overruled] = []
-    approvals: tuple[Approval, ...] = ()
-
-
-class Selection(Struct, frozen=True):
-    excluded: tuple[Tally, ...] = ()
-
-
-class Intervention(Struct):
-    kind: str
-    params: dict[str, Json] = {}
-
-
-class ChildRun(Struct):
-    run_id: str
-
-
-class DiagnosedCase(Struct):
-    scenario_id: str
-    label: str
-    reason: str | None = None
-    best_relevant_position: int | None = None
-
-
-class Diagnosis(Struct):
-    parent_run_id: str
-    criterion: str
-    intervention: Intervention
-    counts: dict[str, int]
-    selected: int
-    created_at: Moment | None = None
-    selection: Selection = Selection()
-    control_passed: int | None = None
-    recovered: int = 0
-    confirmed: int = 0
-    missing: int = 0
-    labels_from: str | None = None
-    cases: list[DiagnosedCase] = []
-    recommendations: tuple[Suggestion, ...] = ()
-    child_runs: list[ChildRun] = []
-
-
-class Pair(Struct):
-    candidate_run_id: str
-    baseline_run_id: str
-
-
-class Comparison(Struct):
-    spec: Pair
-    differences: list[Metric]
-    gate: Gate | None = None
-    created_at: Moment | None = None
-
-
-class Label(Struct):
-    suite_digest: str
-    scenario_id: str
-    criterion: str
-    passed: bool
-    labelled_by: str
-    labelled_at: Moment
-    note: str | None = None
-    execution_id: str | None = None
-    purpose: str = "review"
-    measurement_sample_run_id: str | None = None
-
-
-class Agreement(Struct):
-    n_labelled: int = 0
-    n_compared: int = 0
-    rate: float | None = None
-    interval: Interval = Interval()
-    confidence_level: float | None = None
-    kappa: float | None = None
-    method: str = "unsupported"
-
-
-class RegistryEntry(Struct):
-    criterion: str
-    status: str
-    agreement: Agreement | None = None
 
 
 class Event(Struct):

@@ -20,6 +20,7 @@ VERSION = 4
 # Keys of hosted workspaces, whose rows are no part of the local project.
 _LOCAL = "key NOT GLOB 'ws:*'"
 _PAYLOAD = "CAST(payload AS BLOB)"
+_AS_ARRAYS = "json_group_array(key), CAST('[' || group_concat(payload) || ']' AS BLOB)"
 _LAST_EVENT_BYTES = 1 << 16
 
 
@@ -174,11 +175,11 @@ class Source:
         self.problems[table, key] = f"It could not be read: {str(cause)[:300]}."
 
     def _decoded(self, table: str, shape: type[Shape], where: str, *parameters: object) -> dict[str, Shape]:
-        """The rows as one document, which saves half the time. If any of them is amiss, none."""
-        document = "CAST('{' || group_concat('\"' || key || '\":' || payload) || '}' AS BLOB)"
+        """The rows as two arrays, which is much quicker than row by row. If any of them is amiss, none."""
         with suppress(*UNREADABLE):
-            ((found,),) = self._select(document, table, where, *parameters)
-            return msgspec.json.decode(found, type=dict[str, shape])  # type: ignore[valid-type]
+            ((keys, payloads),) = self._select(_AS_ARRAYS, table, where, *parameters)
+            records = msgspec.json.decode(payloads, type=list[shape])  # type: ignore[valid-type]
+            return dict(zip(msgspec.json.decode(keys), records, strict=True))
         return {}
 
     def _note_damage(self, table: str, key: str, error: sqlite3.DatabaseError) -> None:

@@ -8,7 +8,7 @@ from itertools import chain
 from pathlib import Path
 
 from workbench import __version__
-from workbench.records.cases import Case, Measurement, Observation, Suite
+from workbench.records.cases import Case, Fault, Measurement, Observation, Suite
 from workbench.records.digests import digest, run_id_of
 from workbench.records.errors import UsageError
 from workbench.records.runs import Evaluator, Provenance, Run, System
@@ -22,7 +22,6 @@ from workbench.sources.results.shape import Results, Score
 from workbench.sources.results.union import Placed, place_rows
 
 _BATCH = 20_000
-_VERDICTS = {0.0: Measurement(False), 1.0: Measurement(True)}
 
 
 @dataclass(frozen=True)
@@ -52,8 +51,9 @@ class Draft:
         measurements: list[dict[str, Measurement]] = [{} for _ in rows]
         for evaluator in self.run.evaluators:
             if score := results.scores.get(evaluator.criterion):
-                for row, error, found in zip(rows, errors, measurements, strict=True):
-                    if measurement := _measurement(score, row, evaluator.value_type == "binary", error is not None):
+                column = _measurements(score, rows, errors, binary=evaluator.value_type == "binary")
+                for found, measurement in zip(measurements, column, strict=True):
+                    if measurement is not None:
                         found[evaluator.criterion] = measurement
         observations = map(
             Observation,
@@ -70,14 +70,19 @@ class Draft:
         return [each for row, each in zip(rows, observations, strict=True) if row not in results.unrun]
 
 
-def _measurement(score: Score, row: int, binary: bool, errored: bool) -> Measurement | None:
-    """Tools write 0 or false beside an error, and that is not a measurement."""
-    value = score.values.get(row)
-    if value is None or errored:
-        return score.unscored.get(row)
-    if row in score.rationales:
-        return Measurement(bool(value) if binary else value, rationale=score.rationales[row])
-    return _VERDICTS[value] if binary else Measurement(value)
+def _measurements(
+    score: Score, rows: range, errors: Sequence[Fault | None], *, binary: bool
+) -> list[Measurement | None]:
+    values = score.values[rows.start : rows.stop]
+    plain = {value: Measurement(bool(value) if binary else value) for value in set(values) - {None}}
+    # Tools write 0 or false beside an error, and that is not a measurement.
+    found = [None if error else plain.get(value) for value, error in zip(values, errors, strict=True)]
+    if not score.unscored and not score.rationales:
+        return found
+    return [
+        Measurement(each.value, rationale=score.rationales.get(row)) if each else score.unscored.get(row)
+        for row, each in zip(rows, found, strict=True)
+    ]
 
 
 def read_drafts(paths: Sequence[Path], options: ImportOptions) -> list[Draft]:

@@ -4,13 +4,15 @@ from pathlib import Path
 from typing import Literal
 
 from msgspec import Struct
+from msgspec.structs import asdict
 
 from workbench.project.jsonfile import parse_json, read_objects
 from workbench.project.text import read_text
-from workbench.records.cases import Artifact, Fault, Measurement, MeasurementStatus
+from workbench.records.cases import Fault
 from workbench.records.errors import UsageError
 from workbench.records.jsontext import Json, as_label
-from workbench.sources.results.shape import Results, Score, columns_of, shaped
+from workbench.sources.results.bundle_repeats import Answer, Line, answers_of
+from workbench.sources.results.shape import Results, columns_of, shaped
 
 TOOL = "the published engine"
 FILES = ("run.json", "cases.jsonl")
@@ -21,7 +23,7 @@ class _Evaluator(Struct):
     digest: str
     kind: str
     status: str = ""
-    value_type: Literal["binary", "score"] = "binary"
+    value_type: Literal["binary", "score", "ranking"] = "binary"
     score_range: tuple[float, float] | None = None
 
 
@@ -46,50 +48,6 @@ class _Header(Struct):
     evaluators: list[_Evaluator]
 
 
-class _Scenario(Struct):
-    id: str
-    input: Json = None
-    expected: Json = None
-    metadata: dict[str, Json] = {}
-    group_id: str | None = None
-    time_order: Json = None
-
-
-class _Usage(Struct):
-    cost_usd: float | None = None
-    input_tokens: float | None = None
-    output_tokens: float | None = None
-
-
-class _Execution(Struct):
-    status: str
-    output: Json = None
-    error: Fault | None = None
-    latency_ms: float | None = None
-    usage: _Usage | None = None
-
-
-class _Outcome(Struct):
-    passed: bool | None = None
-    score: float | None = None
-    rationale: str | None = None
-
-
-class _Judgment(Struct):
-    status: MeasurementStatus
-    outcome: _Outcome | None = None
-    not_applicable_reason: str | None = None
-    error: Json = None
-
-
-class _Line(Struct):
-    scenario: _Scenario
-    link: dict[str, Json] | None = None
-    execution: _Execution | None = None
-    judgments: dict[str, _Judgment] = {}
-    artifacts: dict[str, list[Json]] = {}
-
-
 def folder_of(path: Path) -> Path | None:
     """The bundle that this folder is, or that this file is part of."""
     folder = path.parent if path.name in FILES else path
@@ -100,73 +58,73 @@ def read(folder: Path) -> Results:
     header_file, cases_file = (folder / name for name in FILES)
     header = shaped(parse_json(read_text(header_file), header_file), _Header, header_file, TOOL)
     objects, numbers = read_objects(cases_file)
-    lines = [shaped(each, _Line, f"{cases_file}, line {at}", TOOL) for each, at in zip(objects, numbers, strict=True)]
-    if any(each.link and each.link.get("extra") for each in lines):
-        raise UsageError(
-            f"{folder}: this run has repeats, and a bundle keeps only the first of each case. "
-            "Open the project that made it with `oloproof ui`, which reads them all."
-        )
+    lines = [shaped(each, Line, f"{cases_file}, line {at}", TOOL) for each, at in zip(objects, numbers, strict=True)]
     if header.suite.get("scenario_count", len(lines)) != len(lines):
         raise UsageError(f"{cases_file} does not have a line for each case that run.json counts. Export it again.")
+    answers = answers_of(folder, lines)
+    cases = [lines[each.line].scenario for each in answers]
     results = Results(
         folder,
         "published bundle",
         "@".join(filter(None, (header.system.name, header.system.version))),
-        [each.scenario.id for each in lines],
-        lambda row: f"{cases_file}, line {numbers[row]}",
-        scores={each.criterion: _score(each, header.run, lines) for each in header.evaluators},
-        inputs=[each.scenario.input for each in lines],
-        expected=[each.scenario.expected for each in lines],
-        groups=[each.scenario.group_id for each in lines],
-        metadata=columns_of([each.scenario.metadata for each in lines]),
-        outputs=[each.execution and each.execution.output for each in lines],
-        errors=[_fault(each.execution) for each in lines],
-        usage=columns_of([_usage(each.execution) for each in lines]),
-        artifacts=[
-            tuple(Artifact(kind, payload) for kind, payloads in each.artifacts.items() for payload in payloads)
-            for each in lines
-        ],
-        unrun={row for row, each in enumerate(lines) if each.execution is None},
-        time_ordered=any(each.scenario.time_order is not None for each in lines),
+        [case.id for case in cases],
+        lambda row: f"{cases_file}, line {numbers[answers[row].line]}",
+        repeats=[each.repeat for each in answers],
+        inputs=[case.input for case in cases],
+        expected=[case.expected for case in cases],
+        groups=[case.group_id for case in cases],
+        metadata=columns_of([case.metadata for case in cases]),
+        outputs=[each.execution.output for each in answers],
+        errors=list(map(_fault, answers)),
+        usage=columns_of(list(map(_usage, answers))),
+        artifacts=[each.artifacts for each in answers],
+        unrun={row for row, each in enumerate(answers) if each.status is None},
+        time_ordered=any(case.time_order is not None for case in cases),
         suite=as_label(header.suite.get("id", folder.name)),
     )
+    for evaluator in header.evaluators:
+        _add_score(results, evaluator, header.run, answers)
     results.notes.append("A bundle's decisions and extra metrics are not imported; its measurements are.")
+    _note_what_is_lacking(results, answers)
     return results
 
 
-def _score(evaluator: _Evaluator, run: _Run, lines: list[_Line]) -> Score:
-    score = Score(
-        kind=evaluator.value_type,
-        range=evaluator.score_range,
-        judge=evaluator.kind in ("LLM_JUDGE", "MODEL") or evaluator.status != "VALIDATED",
-        grader=evaluator.digest,
-        errors_fail=any(
-            (each.criterion, each.on_execution_error) == (evaluator.criterion, "fail") for each in run.metric_specs
-        ),
-    )
-    for row, line in enumerate(lines):
-        if (judgment := line.judgments.get(evaluator.criterion)) is None:
+def _add_score(results: Results, evaluator: _Evaluator, run: _Run, answers: list[Answer]) -> None:
+    if evaluator.value_type == "ranking":
+        results.notes.append(f"Left out {evaluator.criterion}: computed over all the cases, not case by case.")
+        return
+    score = results.score(evaluator.criterion)
+    score.kind, score.range, score.grader = evaluator.value_type, evaluator.score_range, evaluator.digest
+    score.judge = evaluator.kind in ("LLM_JUDGE", "MODEL") or evaluator.status != "VALIDATED"
+    score.errors_fail = _Spec(evaluator.criterion, "fail") in run.metric_specs
+    for row, answer in enumerate(answers):
+        if (found := answer.measurements.get(evaluator.criterion)) is None:
             continue
-        outcome = judgment.outcome or _Outcome()
-        value = outcome.score if outcome.passed is None else outcome.passed
-        if judgment.status != "OK":
-            reason = judgment.not_applicable_reason or as_label(judgment.error)
-            score.unscored[row] = Measurement(status=judgment.status, rationale=reason)
-        elif value is not None:
-            score.values[row] = float(value)
-            if outcome.rationale:
-                score.rationales[row] = outcome.rationale
-    return score
+        if found.value is None:
+            score.unscored[row] = found
+        else:
+            score.values[row] = float(found.value)
+            if found.rationale:
+                score.rationales[row] = found.rationale
 
 
-def _fault(execution: _Execution | None) -> Fault | None:
-    if execution is None or execution.status == "OK":
+def _fault(answer: Answer) -> Fault | None:
+    if answer.status is None or answer.status == "OK":
         return None
-    return execution.error or Fault("Error", execution.status)
+    return answer.execution.error or Fault("Error", answer.status)
 
 
-def _usage(execution: _Execution | None) -> dict[str, float | None]:
-    if execution is None:
-        return {}
-    usage = execution.usage or _Usage()
-    return {"latency_ms": execution.latency_ms} | {name: getattr(usage, name) for name in _Usage.__struct_fields__}
+def _usage(answer: Answer) -> dict[str, float | None]:
+    usage = answer.execution.usage
+    return {"latency_ms": answer.execution.latency_ms} | (asdict(usage) if usage else {})
+
+
+def _note_what_is_lacking(results: Results, answers: list[Answer]) -> None:
+    if lacking := sum(each.lacking for each in answers):
+        results.read_with["records lacking"] = lacking
+        results.notes.append(
+            "The bundle names each case's later repeats but does not hold them. Their outputs and costs are missing "
+            "here, and so is each verdict that is not also a first repeat's; an estimate from the other cases may "
+            "lean either way, and its interval allows for that. To read them all, import the bundle from inside the "
+            "project that made it, which has them in .oloproof/store.sqlite."
+        )

@@ -74,25 +74,21 @@ def _readings(word: str) -> tuple[str | None, str | None]:
 
 def numbers_of(
     cells: list[Json], column: str, place: Callable[[int], str], nearby: Set[str] = frozenset()
-) -> dict[int, float]:
-    """By row, the cells that have a value; a verdict is 1 or 0.
+) -> list[float | None]:
+    """A verdict is 1 or 0, and a cell with no value is None.
 
     `nearby` are the decimal marks of the rest of the file. A comma among them makes 1.234 doubtful.
     """
     if "," not in nearby or "." in decimal_marks(cells[:100]):
         with suppress(ValueError, TypeError, OverflowError):
-            return {
-                row: number
-                for row, cell in enumerate(cells)
-                if cell is not None and math.isfinite(number := float(cell))
-            }
-    words = cells if set(map(type, cells)) == {str} else list(map(as_label, cells))
+            return [number if cell is not None and math.isfinite(number := float(cell)) else None for cell in cells]
+    words = [cell if type(cell) is str else as_label(cell) for cell in cells]
 
     def refuse(word: str, cause: str) -> UsageError:
         return UsageError(f'{place(words.index(word))}: {column} is "{preview(word)[:60]}", {cause}')
 
     values = _word_values(list(dict.fromkeys(words)), refuse, nearby)
-    return {row: values[word] for row, word in enumerate(words) if word in values}
+    return list(map(values.get, words))
 
 
 def _word_values(words: list[str], refuse: Callable[[str, str], UsageError], nearby: Set[str]) -> dict[str, float]:

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+import numpy as np
 from msgspec.structs import replace
 
 from workbench.analysis.specs import UNDECLARED
@@ -53,7 +54,7 @@ def _agreed(name: str, systems: Sequence[Results], options: ImportOptions) -> li
             )
     limits = options.range_of(name) or _declared_range(name, holders)
     kinds = {score.kind for score in scores}
-    whole = all(set(score.values.values()) <= {0, 1} for score in scores)
+    whole = all({0, 1, None}.issuperset(score.values) for score in scores)
     binary = not options.range_of(name) and "score" not in kinds and (whole or kinds == {"binary"})
     for results, score in holders:
         _check_values(name, results, score, limits, binary)
@@ -66,7 +67,7 @@ def _agreed(name: str, systems: Sequence[Results], options: ImportOptions) -> li
 
 def _declared_range(name: str, holders: list[tuple[Results, Score]]) -> tuple[float, float] | None:
     """None unless every file with values declares it."""
-    ranges = {score.range: results.path for results, score in holders if score.values}
+    ranges = {score.range: results.path for results, score in holders if score.observed}
     if len(ranges.keys() - {None}) > 1:
         files = " and ".join(map(str, ranges.values()))
         raise UsageError(f"{name} has different ranges in {files}. Put them on one scale, or import them separately.")
@@ -75,15 +76,17 @@ def _declared_range(name: str, holders: list[tuple[Results, Score]]) -> tuple[fl
 
 def _check_values(name: str, results: Results, score: Score, limits: tuple[float, float] | None, binary: bool) -> None:
     low, high = limits or (-MAX_MAGNITUDE, MAX_MAGNITUDE)
-    for row, value in score.values.items():
-        if binary and value != 0 and value != 1:
-            cause = f"but it is read as pass or fail. Correct the cell, or read it with --as {name}=measure."
-        elif not low <= value <= high:
-            cause = f"outside its range of {low:g} to {high:g}. Correct the value or the range."
-        else:
-            continue
+    values = np.array(score.values, np.float64)
+    outside = (values < low) | (values > high)
+    no_verdict = binary & ~np.isin(values, (0, 1)) & ~np.isnan(values)
+    for row in np.flatnonzero(outside | no_verdict).tolist():
         if not (results.errors and results.errors[row]):
-            raise UsageError(f"{results.place(row)}: {name} is {value:g}, {cause}")
+            cause = (
+                f"but it is read as pass or fail. Correct the cell, or read it with --as {name}=measure."
+                if no_verdict[row]
+                else f"outside its range of {low:g} to {high:g}. Correct the value or the range."
+            )
+            raise UsageError(f"{results.place(row)}: {name} is {values[row]:g}, {cause}")
 
 
 def _evaluator(name: str, score: Score, binary: bool, limits: tuple[float, float] | None, judge: bool) -> Evaluator:

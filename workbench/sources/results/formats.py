@@ -70,6 +70,10 @@ def _read_json(path: Path, options: ImportOptions) -> list[Results] | Table:
         return [lm_eval.read(path, objects, lines)]
     if {"results", "configs"} <= first.keys():
         raise UsageError(f"{path} holds only totals. Run lm_eval with --log_samples, and import its samples_*.jsonl.")
+    if path.name in bundle.FILES and ({"run", "evaluators"} <= first.keys() or {"scenario", "link"} <= first.keys()):
+        raise UsageError(
+            f"{path} is one file of a bundle. Import the bundle's folder: `oloproof scores import FOLDER`."
+        )
     return table_of(path, objects, lines)
 
 

@@ -193,7 +193,7 @@ def _add(criterion: Score, row: int, value: Json, score: _Score) -> None:
     if number is None:
         criterion.unscored[row] = Measurement(status="ERROR", rationale=score.explanation or f"Not a score: {value}")
         return
-    if not criterion.values and isinstance(value, str) and value in _GRADES:
+    if isinstance(value, str) and value in _GRADES:
         criterion.range = UNIT_RANGE
     criterion.values[row] = number
     if score.explanation:

@@ -9,7 +9,7 @@ from workbench.sources.results import table as plain_table
 from workbench.sources.results.cells import is_blank, is_error, numbers_of, verdict_of
 from workbench.sources.results.columns import USAGE_ROLES, Column, columns_in
 from workbench.sources.results.options import ImportOptions, plain_name
-from workbench.sources.results.shape import Results, Score
+from workbench.sources.results.shape import Results
 
 _OWN_COLUMNS = ("criterion", "score", "passed", "score_min", "score_max", "judge", "judge_version")
 
@@ -40,10 +40,10 @@ def read(table: Table, options: ImportOptions) -> list[Results]:
         ],
         lines=[table.lines[rows[0]] for rows in members.values()],
     )
-    results, *more = plain_table.read(wide, options)
+    results, *more = plain_table.read(wide, options, may_end_in_summary=False)
     if more:
         raise UsageError(f"{table.path} holds several systems. In the long format, give each a file of its own.")
-    results.scores |= _scores(table, own, [wide_row[key] for key in zip(*labels, strict=True)])
+    _add_scores(results, table, own, [wide_row[key] for key in zip(*labels, strict=True)])
     return [replace(results, tool="long table")]
 
 
@@ -60,37 +60,38 @@ def _cell(table: Table, column: Column, rows: list[int]) -> Json:
     return cells[filled[0]] if filled else None
 
 
-def _scores(table: Table, own: dict[str, list[Json]], wide_rows: list[int]) -> dict[str, Score]:
+def _add_scores(results: Results, table: Table, own: dict[str, list[Json]], wide_rows: list[int]) -> None:
     blank: list[Json] = [None] * len(wide_rows)
     passed, number, low, high = (
         numbers_of(own.get(name, blank), name, table.place) for name in ("passed", "score", "score_min", "score_max")
     )
     graders = list(map(_grader, own.get("judge", blank), own.get("judge_version", blank)))
-    scores: dict[str, Score] = {}
+    definitions: dict[str, object] = {}
     spellings: dict[str, str] = {}
     seen: set[tuple[str, int]] = set()
     for row, criterion in enumerate(plain_table.required_labels(Column("criterion", own["criterion"]), table)):
         criterion = spellings.setdefault(plain_name(criterion), criterion)
-        score = scores.setdefault(criterion, Score())
+        score = results.score(criterion)
         if (criterion, wide_rows[row]) in seen:
             raise UsageError(f"{table.place(row)}: this case already has a row for {criterion}. Remove one of them.")
         seen.add((criterion, wide_rows[row]))
-        if row in passed and row in number:
+        verdict, value, lowest, highest = passed[row], number[row], low[row], high[row]
+        if verdict is not None and value is not None:
             raise UsageError(f"{table.place(row)}: it has both score and passed. Give each its own criterion.")
-        if row not in passed and row not in number:
+        if verdict is None and value is None:
             continue
-        limits = (low[row], high[row]) if row in number and row in low and row in high else None
-        definition = ("binary" if row in passed else "score", limits, graders[row])
-        if not score.values:
-            score.kind, score.range, score.grader = "binary" if row in passed else "score", limits, graders[row]
-            score.judge = score.grader is not None
-        if definition != (score.kind, score.range, score.grader) or (limits and limits[0] >= limits[1]):
+        score.kind = "binary" if value is None else "score"
+        score.range = None if value is None or lowest is None or highest is None else (lowest, highest)
+        score.grader, score.judge = graders[row], graders[row] is not None
+        definition = (score.kind, score.range, score.grader)
+        if definitions.setdefault(criterion, definition) != definition or (
+            score.range and score.range[0] >= score.range[1]
+        ):
             raise UsageError(
                 f"{table.place(row)}: {criterion} needs the same kind of value, judge and range in every row, "
                 "with score_min below score_max. Correct this row."
             )
-        score.values[wide_rows[row]] = passed[row] if row in passed else number[row]
-    return scores
+        score.values[wide_rows[row]] = verdict if value is None else value
 
 
 def _grader(judge: Json, version: Json) -> str | None:

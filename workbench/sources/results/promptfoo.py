@@ -182,7 +182,7 @@ def _results(path: Path, system: str, rows: list[_Row], options: ImportOptions) 
         types = assertions.get(name, set())
         score.judge = any(each in _MODEL_GRADED or each.startswith("promptfoo:redteam") for each in types)
         # Some versions add up the assertions that share a metric's name.
-        if types and not types & _UNBOUNDED and all(0 <= value <= 1 for value in score.values.values()):
+        if types and not types & _UNBOUNDED and all(0 <= value <= 1 for value in score.observed):
             score.range = UNIT_RANGE
     return results
 

@@ -15,6 +15,7 @@ from workbench.sources.results.shape import Results, Score, shaped
 _BLOCK = re.compile(r"\[([^\]]+)\] (.*)", re.DOTALL)
 # Older versions have no Status column, and write `[PASS] (1.00) the output` in one cell.
 _PREFIX = re.compile(r"\[(PASS|FAIL|ERROR)\] ?(?:\((-?\d+\.\d+)[^)]*\) ?)?(.*)", re.DOTALL)
+_VERDICTS = {"PASS": 1.0, "FAIL": 0.0}
 _FORMULA_GUARD = re.compile(r"^'(?=[=+\-@\t\r])")
 
 
@@ -65,13 +66,14 @@ def _add_block(results: Results, outputs: list[Json], block: dict[str, list[Json
         Fault("Error", as_label(output or "The provider failed.")) if status == "ERROR" else None
         for status, output in zip(statuses, outputs, strict=True)
     ]
-    graded = {row: float(status == "PASS") for row, status in enumerate(statuses) if status in ("PASS", "FAIL")}
+    verdicts = [_VERDICTS.get(status) for status in statuses]
     reasons = {row: as_label(cell) for row, cell in enumerate(block.get("Grader Reason", ())) if cell}
-    results.scores["pass"] = Score(graded, "binary", rationales=reasons)
-    overall = numbers_of(block.get("Score", []), "Score", results.place)
-    results.scores["score"] = Score({row: value for row, value in overall.items() if row in graded}, "score")
+    results.scores["pass"] = Score(verdicts, "binary", rationales=reasons)
+    overall = numbers_of(block.get("Score", [None] * len(statuses)), "Score", results.place)
+    graded = [value if status in _VERDICTS else None for value, status in zip(overall, statuses, strict=True)]
+    results.scores["score"] = Score(graded, "score")
     for row, cell in enumerate(block.get("Named Scores", ())):
-        if cell and row in graded:
+        if cell and statuses[row] in _VERDICTS:
             named = shaped(parse_json(as_label(cell), results.place(row)), dict[str, float], results.place(row), TOOL)
             for name in sorted(named.keys() - {"pass", "score"}):
                 results.score(name).values[row] = named[name]

@@ -7,6 +7,7 @@ from typing import Literal, TypeVar
 
 import msgspec
 
+from workbench.project.files import check_table_size
 from workbench.records.cases import Artifact, Fault, Measurement
 from workbench.records.digests import digest, short_digest
 from workbench.records.errors import UsageError
@@ -18,9 +19,10 @@ UNIT_RANGE = (0.0, 1.0)
 
 @dataclass
 class Score:
-    """One criterion. Its values are by row, and a row that it lacks is missing."""
+    """One criterion."""
 
-    values: dict[int, float] = field(default_factory=dict)
+    values: list[float | None]
+    """By row. None is missing."""
     kind: Literal["binary", "score"] | None = None
     """None leaves it to the values: it is binary if every file has only 0 and 1."""
     range: tuple[float, float] | None = None
@@ -32,6 +34,10 @@ class Score:
     rationales: dict[int, str] = field(default_factory=dict)
     unscored: dict[int, Measurement] = field(default_factory=dict)
     """Rows on which the evaluator failed or did not apply."""
+
+    @property
+    def observed(self) -> list[float]:
+        return [value for value in self.values if value is not None]
 
 
 @dataclass
@@ -68,7 +74,11 @@ class Results:
     notes: list[str] = field(default_factory=list)
 
     def score(self, criterion: str) -> Score:
-        return self.scores.setdefault(criterion, Score())
+        """With every row missing, if it is new."""
+        if criterion not in self.scores:
+            check_table_size(self.path, len(self.ids), len(self.scores) + 1)
+            self.scores[criterion] = Score([None] * len(self.ids))
+        return self.scores[criterion]
 
 
 def content_id(content: Json) -> str:

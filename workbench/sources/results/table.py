@@ -3,6 +3,7 @@
 import math
 import re
 import unicodedata
+from collections.abc import Sequence
 from dataclasses import replace
 from statistics import median
 from typing import cast
@@ -11,7 +12,7 @@ from workbench.project.tables import Table
 from workbench.records.cases import Fault
 from workbench.records.errors import UsageError
 from workbench.records.jsontext import Json, as_label
-from workbench.sources.results.cells import decimal_marks, is_error, numbers_of
+from workbench.sources.results.cells import decimal_marks, is_blank, is_error, numbers_of, verdict_of
 from workbench.sources.results.columns import RATIONALE, SINGLE_ROLES, USAGE_ROLES, Column, columns_in
 from workbench.sources.results.messages import conversation_of
 from workbench.sources.results.options import ImportOptions
@@ -23,15 +24,13 @@ _MAX_SYSTEMS = 200
 _SLOWEST_LIKELY_SECONDS = 100
 
 
-def read(table: Table, options: ImportOptions) -> list[Results]:
+def read(table: Table, options: ImportOptions, *, may_end_in_summary: bool = True) -> list[Results]:
     columns = columns_in(table, options)
     _check_roles(table, columns, options)
-    by_role = {column.role: column for column in columns}
-    rows = range(len(table.lines))
-    if "id" in by_role and len(rows) > 1 and as_label(by_role["id"].cells[-1]).strip(" :").lower() in _SUMMARY_WORDS:
+    if may_end_in_summary and _ends_in_summary(table, columns):
         table = replace(table, notes=(*table.notes, f"Passed over the summary at the end ({table.place(-1)})."))
-        table, columns = _part(table, columns, list(rows[:-1]))
-        by_role = {column.role: column for column in columns}
+        table, columns = _part(table, columns, range(len(table.lines) - 1))
+    by_role = {column.role: column for column in columns}
     if "system" not in by_role:
         return [_results(table, columns, table.path.stem)]
     systems: dict[str, list[int]] = {}
@@ -40,6 +39,28 @@ def read(table: Table, options: ImportOptions) -> list[Results]:
     if len(systems) > _MAX_SYSTEMS:
         raise UsageError(f"{table.path} names more than the limit of {_MAX_SYSTEMS} systems. Split it.")
     return [_results(*_part(table, columns, members), name) for name, members in systems.items()]
+
+
+def _ends_in_summary(table: Table, columns: list[Column]) -> bool:
+    """A last row such as "Total". A case may have such a name too: a task to write `sum`."""
+    last = {column.role: column.cells[-1] for column in columns}
+    name = as_label(last.get("id"))
+    if len(table.lines) < 2 or name.strip(" :").lower() not in _SUMMARY_WORDS:
+        return False
+    if any(not is_blank(last.get(role)) for role in ("input", "expected", "output")):
+        return False
+    if any(_ends_in_verdict(column) for column in columns if column.role in ("criterion", "measure")):
+        raise UsageError(
+            f'{table.place(-1)}: "{name}" could be a case or a summary. '
+            "If it is a summary, remove the row. If it is a case, move it above another row."
+        )
+    return True
+
+
+def _ends_in_verdict(column: Column) -> bool:
+    """A word such as "pass", or a 0 or 1 that is neither the sum nor the mean of the verdicts above it."""
+    *above, last = map(as_label, column.cells)
+    return verdict_of(last) is not None or (last in ("0", "1") and "0" in above and above.count("1") > int(last))
 
 
 def required_labels(column: Column, table: Table) -> list[str]:
@@ -55,7 +76,7 @@ def _labels(cells: list[Json]) -> list[str | None]:
     return [unicodedata.normalize("NFC", text.strip()) or None for text in texts]
 
 
-def _part(table: Table, columns: list[Column], rows: list[int]) -> tuple[Table, list[Column]]:
+def _part(table: Table, columns: list[Column], rows: Sequence[int]) -> tuple[Table, list[Column]]:
     lines = [table.lines[row] for row in rows]
     return replace(table, lines=lines), [replace(each, cells=[each.cells[row] for row in rows]) for each in columns]
 
@@ -150,7 +171,7 @@ def _fault(cell: Json) -> Fault | None:
     return Fault("Error", as_label(cell.get("message", cell) if isinstance(cell, dict) else cell))
 
 
-def _add_numbers(results: Results, column: Column, numbers: dict[int, float]) -> None:
+def _add_numbers(results: Results, column: Column, numbers: list[float | None]) -> None:
     if column.role == "criterion":
         results.scores[column.name] = Score(numbers, "binary")
     elif column.role == "measure":
@@ -159,10 +180,10 @@ def _add_numbers(results: Results, column: Column, numbers: dict[int, float]) ->
         _add_usage(results, column, numbers)
 
 
-def _add_usage(results: Results, column: Column, numbers: dict[int, float]) -> None:
+def _add_usage(results: Results, column: Column, numbers: list[float | None]) -> None:
     low, high = column.range or (0, math.inf)
-    for row, number in numbers.items():
-        if number < 0 or not low <= number <= high:
+    for row, number in enumerate(numbers):
+        if number is not None and (number < 0 or not low <= number <= high):
             cause = "but it cannot be negative" if number < 0 else f"outside its range of {low:g} to {high:g}"
             raise UsageError(
                 f"{results.place(row)}: {column.header} is {number:g}, {cause}. "
@@ -171,10 +192,10 @@ def _add_usage(results: Results, column: Column, numbers: dict[int, float]) -> N
     source = column.role
     if source == "latency_s":
         source, low, high = "latency_ms", low * 1000, high * 1000
-        numbers = {row: seconds * 1000 for row, seconds in numbers.items()}
+        numbers = [seconds and seconds * 1000 for seconds in numbers]
     elif column.key == "latency" and not column.chosen:
-        _check_milliseconds(results, column, list(numbers.values()))
-    results.usage[source] = list(map(numbers.get, range(len(column.cells))))
+        _check_milliseconds(results, column, [number for number in numbers if number is not None])
+    results.usage[source] = numbers
     if column.range:
         results.usage_ranges[source] = (float(low), float(high))
 

@@ -4,7 +4,10 @@ import unicodedata
 from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from itertools import chain
+from functools import lru_cache
+from itertools import chain, repeat
+from operator import eq
+from types import NoneType
 
 from workbench.project.files import MAX_ROWS
 from workbench.records.cases import Case
@@ -14,6 +17,7 @@ from workbench.sources.results.shape import Results
 
 _MAX_SLICES = 8
 _MAX_SLICE_VALUES = 30
+_SHARED_OBJECTS = 10_000
 
 
 @dataclass(frozen=True)
@@ -74,15 +78,15 @@ def _repeat_numbers(results: Results, cases: int) -> tuple[list[int], int]:
     if not results.repeats or repeats == 1:
         return [0] * len(keys), 1
     labels = sorted(set(results.repeats), key=lambda label: (len(str(label)), str(label)))
+    number_of = {label: number for number, label in enumerate(labels)}
+    numbers = [number_of[label] for label in results.repeats]
     if len(labels) <= repeats:
-        number_of = {label: number for number, label in enumerate(labels)}
-        return [number_of[label] for label in results.repeats], repeats
-    # Labels that cases do not share, such as seeds, only tell a case's rows apart.
+        return numbers, repeats
+    # Labels that cases do not share, such as seeds, are ranked within each case, whatever the order of the rows.
     seen: Counter[str] = Counter()
-    numbers = []
-    for case_id in results.ids:
-        numbers.append(seen[case_id])
-        seen[case_id] += 1
+    for row in sorted(range(len(numbers)), key=numbers.__getitem__):
+        numbers[row] = seen[results.ids[row]]
+        seen[results.ids[row]] += 1
     return numbers, repeats
 
 
@@ -127,7 +131,7 @@ def _text(cell: Json) -> list[str]:
 
 def _by_case(cells: list[Json], positions: list[int], size: int) -> list[Json]:
     """Where a case's repeats differ, it has each of their values."""
-    if positions == list(range(size)):
+    if len(positions) == size and all(map(eq, positions, range(size))):
         return list(cells)
     found: list[Json] = [None] * size
     several: dict[int, dict[str, Json]] = {}
@@ -158,19 +162,21 @@ def _fill_absent(metadata: list[dict[str, list[Json]]], positions: list[list[int
 
 
 def _objects(metadata: dict[str, list[Json]], size: int) -> list[dict[str, Json]]:
-    objects: list[dict[str, Json]] = [{} for _ in range(size)]
-    for name, cells in metadata.items():
-        for found, cell in zip(objects, cells, strict=True):
-            if cell is not None:
-                found[name] = cell
-    return objects
+    """Cases with the same labels share one object, to spare memory."""
+
+    def object_of(cells: tuple[Json, ...]) -> dict[str, Json]:
+        return {name: cell for name, cell in zip(metadata, cells, strict=True) if cell is not None}
+
+    only_labels = all({str, NoneType}.issuperset(map(type, cells)) for cells in metadata.values())
+    rows = zip(*metadata.values(), strict=True) if metadata else repeat((), size)
+    return list(map(lru_cache(_SHARED_OBJECTS)(object_of) if only_labels else object_of, rows))
 
 
 def _slices(metadata: dict[str, list[Json]]) -> tuple[str, ...]:
     """Columns of a few short labels that cases share."""
     names = []
     for name, cells in metadata.items():
-        if set(map(type, cells)) <= {str, bool, type(None)}:
+        if set(map(type, cells)) <= {str, bool, NoneType}:
             labels = set(cells) - {None}
             if 2 <= len(labels) <= min(_MAX_SLICE_VALUES, len(cells) / 2) and max(map(len, map(str, labels))) <= 80:
                 names.append(f"metadata.{name}")
