@@ -5,6 +5,7 @@ from contextlib import closing
 
 import pytest
 
+from tests.support.commands import oloproof
 from tests.support.projects import Project
 
 # Each reads "old" from the file that follows it. The edit keeps the file's size and time.
@@ -39,6 +40,11 @@ READERS = {
         "old",
     ),
     "file beside the project": ('def answer(n): return open("../p.txt").read()', "../p.txt", "old"),
+    "file on a shell's command line": (
+        'import os\ndef answer(n):\n  os.system("sort p.txt > .oloproof/p")\n  return open(".oloproof/p").read().strip()',
+        "p.txt",
+        "old",
+    ),
     "script in a child process": (
         "import subprocess, sys\ndef answer(n):\n"
         '  return subprocess.check_output([sys.executable, "-S", "tool.py"], text=True).strip()',
@@ -276,6 +282,34 @@ def test_another_release_of_a_package_that_it_imports_runs_it_again(tmp_path, mo
     for name, content, calls in [("desk", "a", 1), ("other", "x", 0), ("desk", "b", 1)]:
         project.write(f"site-packages/{name}.dist-info/RECORD", f"{name}_client/__init__.py,sha256={content},0\n")
         assert project.calls() == calls
+
+
+@pytest.mark.parametrize(
+    "app",
+    [
+        "import desk_client\ndef answer(n): return desk_client.ask()",
+        "import pickle\ndef answer(n): return pickle.loads(b'cdesk_client\\nask\\n.')()",
+        "import importlib\ndef answer(n): return importlib.import_module('desk' + '_client').ask()",
+    ],
+)
+def test_another_release_of_a_package_that_a_package_imports_runs_it_again(tmp_path, app):
+    def install(name, source):
+        project.write(f"site-packages/{name}/__init__.py", source)
+        project.write(f"site-packages/{name}.dist-info/RECORD", f"{name}/__init__.py,sha256={hash(source)},0\n")
+
+    def run():
+        oloproof("run", cwd=tmp_path, env={"PYTHONPATH": str(tmp_path / "site-packages")})
+        (answer,) = project.observations(project.runs()[0])
+        return answer.output, answer.cached
+
+    project = Project(tmp_path, app, size=1)
+    install("desk_client", "def ask():\n  import desk_core\n  return desk_core.V")
+    install("desk_core", "V = 'old'")
+    assert run() == ("old", False)
+    install("unused", "")
+    assert run() == ("old", True)
+    install("desk_core", "V = 'newer'")
+    assert run() == ("newer", False)
 
 
 @pytest.mark.parametrize("command", ['"tool.py"', '"-m", "tool"'])

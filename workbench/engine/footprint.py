@@ -13,6 +13,7 @@ from pathlib import PurePath
 
 from workbench.engine.imports import ANY_MODULE, imported_names
 from workbench.engine.marks import NOT_A_FILE, Kind, Mark, World
+from workbench.engine.packages import loaded_packages
 from workbench.engine.secrets import credentials
 from workbench.records.digests import digest
 
@@ -54,6 +55,7 @@ class Footprint:
         self._opened: set[str] = set()
         self._made: tuple[str, ...] = ()
         self._imported: set[str] = set()
+        self._packages: set[str] = set()
         self._entry: str | None = None
         self._credentials = credentials()
         self._lock = threading.RLock()
@@ -104,11 +106,9 @@ class Footprint:
         self.note_path("file", path)
 
     def note_imports(self, names: set[str]) -> None:
-        """Those that are installed packages get a mark."""
         with self._lock:
-            states = ((name, self.world.state("package", name)) for name in sorted(names - self._imported))
-            self.adopt(("package", name, state) for name, state in states if state)
             self._imported |= names
+            self._note_packages(names)
 
     def adopt(self, marks: Iterable[Mark]) -> None:
         with self._lock:
@@ -120,6 +120,9 @@ class Footprint:
         with self._lock:
             self.adopt(mark for mark in self.inherited if mark[:2] not in self._seen)
             self.inherited = []
+            # Any package may import any other, unseen if that one is loaded already, so all that are loaded count.
+            if ANY_MODULE in self._imported or any(kind == "package" for kind, _, _ in self._marks):
+                self._note_packages(loaded_packages())
             marks = list(self._marks)[self._taken :]
             self._taken = len(self._marks)
             return marks
@@ -159,6 +162,12 @@ class Footprint:
                 self._marks["named", name, self.world.state("named", name)] = None
                 self.note_imports(imported_names(self.world.root / name))
             self._seen[kind, name] = version
+
+    def _note_packages(self, names: set[str]) -> None:
+        """Those that are installed get a mark."""
+        states = ((name, self.world.state("package", name)) for name in sorted(names - self._packages))
+        self.adopt(("package", name, state) for name, state in states if state)
+        self._packages |= names
 
     def _name(self, path: str) -> str:
         root = os.fspath(self.world.root) + os.sep

@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Literal, TypeAlias
 
-from workbench.engine.imports import package_digest
+from workbench.engine.packages import Packages
 from workbench.engine.secrets import slow_hash
 
 Kind: TypeAlias = Literal["file", "folder", "variable", "named", "package"]
@@ -27,13 +27,14 @@ class World:
         self.root = root
         self.salt = salt
         self._environment: Mapping[str, str] = dict(os.environ)
+        self._packages = Packages()
         self._states: dict[tuple[Kind, str], str | None] = {}
 
     def state(self, kind: Kind, name: str) -> str | None:
         if kind == "variable":
             return self.conceal(self._environment.get(name))
         if kind == "package":
-            return package_digest(name)
+            return self._packages.digest(name)
         path = self.root / name
         try:
             if kind == "folder":

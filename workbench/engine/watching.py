@@ -114,12 +114,19 @@ def _spawned(program: object, arguments: Any, folder: Any, environment: object) 
         _read(file)
 
 
+def _unpickled(module: str, name: str) -> None:
+    for footprint in OWNERS.get():
+        footprint.note_imports({module.partition(".")[0]})
+
+
 _EVENTS: dict[str, Callable[..., None]] = {
     "open": _opened,
     "os.listdir": _listed,
     "os.scandir": _listed,
     "os.mkdir": lambda path, *_: _tell(path, Footprint.note_made),
     "os.rename": lambda source, destination, *_: _tell(destination, Footprint.note_written),
+    "os.system": lambda command: _spawned(None, command, None, None),
+    "pickle.find_class": _unpickled,
     "sqlite3.connect": _connected,
     "subprocess.Popen": _spawned,
 }
