@@ -15,6 +15,7 @@ from workbench.records.hosts import LOOPBACK
 from workbench.store.paths import Paths
 from workbench.store.token import new_token, project_token
 from workbench.web.listening import address, listen
+from workbench.web.memory import pool_memory
 
 _FIRST_READ_SECONDS = 5
 
@@ -52,11 +53,13 @@ def serve_workbench(paths: Paths, serving: Serving) -> None:
             # Imported here, so that the store is read while Flask loads.
             from workbench.web.app import create_app
             from workbench.web.guards import Guard, TokenGuard
+            from workbench.web.housekeeping import Housekeeper
             from workbench.web.server import make_server
 
             app = create_app(paths, TokenGuard(token, hosts, [once]) if token else Guard(hosts))
             started.wait(_FIRST_READ_SECONDS)
             gc.freeze()
+            Housekeeper(app).start()
             make_server(app, listener, serving.base_path).run()
 
 
@@ -65,3 +68,4 @@ def _tune_process() -> None:
     gc.set_threshold(100_000)
     # They do no linear algebra, and those threads would spin while NumPy loads.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    pool_memory()
