@@ -8,12 +8,14 @@ from itertools import accumulate
 
 from tests.support.runs import CRASH, store_run
 from workbench.actions.gating import conclude_run
+from workbench.actions.preparing import prepare_pages
 from workbench.actions.selecting import select_runs
 from workbench.project.policy import read_policy
 from workbench.records.cases import Case
 from workbench.records.selection import Objective
 from workbench.store.bundles import save_selection
 from workbench.store.paths import Paths
+from workbench.store.runs import find_run
 from workbench.store.store import Store
 
 NEEDLE = "zebrafish"
@@ -38,6 +40,8 @@ def make_project(root, cases, *, runs=2, output_words=50):
             conclude_run(store, _run(store, suite, number, draw, partial(text, output_words)), policy)[0]
             for number in range(runs)
         ]
+        for run in stored:
+            prepare_pages(store, find_run(store, run.run_id))
         candidates = {run.system.name: run for run in stored[-2:]}
         selection = select_runs(store, candidates, policy, Objective("cost_per_task", "minimize", cap=1.0))
     gc.enable()

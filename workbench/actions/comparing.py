@@ -1,14 +1,17 @@
 """Comparing two stored runs. The report is what the command prints and what the page shows."""
 
+from collections.abc import Callable
 from datetime import UTC, datetime
 from pathlib import Path
+from typing import ClassVar
 
 from msgspec import Struct
 from msgspec.structs import asdict, replace
 
+from workbench.actions.derived_fields import contents
 from workbench.actions.gating import load_policy
 from workbench.actions.judges import standings
-from workbench.actions.memo import remembered
+from workbench.actions.memo import is_large, remembered
 from workbench.analysis.comparison import Compared, changed_evaluators, compare, compared_specs, decide_comparison
 from workbench.analysis.comparison_words import (
     SettingChange,
@@ -23,12 +26,15 @@ from workbench.analysis.figures import counted, listed
 from workbench.analysis.outcomes import event_criteria
 from workbench.analysis.pairs import Pairing, changes_of, count_changes, pair_common, pair_runs
 from workbench.analysis.sentences import status_word
-from workbench.records.digests import short_run_id
+from workbench.records.diagnosis import METHOD_VERSION
+from workbench.records.digests import digest, short_run_id
 from workbench.records.errors import NotFoundError, UsageError
 from workbench.records.gates import Comparison, Gate, JudgeStanding
 from workbench.records.policy import Policy
 from workbench.records.runs import Run
+from workbench.store.attached import find_attached
 from workbench.store.cases import all_cases
+from workbench.store.derived import keep_record
 from workbench.store.gates import newest_gate
 from workbench.store.runs import read_values
 from workbench.store.store import Store
@@ -57,6 +63,14 @@ class Report(Compared, frozen=True, kw_only=True):
     events: tuple[str, ...]
     """The criteria for which true, or a high score, is bad."""
     settings: tuple[SettingChange, ...]
+
+
+class _KnownReport(Struct, frozen=True):
+    KIND: ClassVar[str] = "known_report"
+
+    id: str
+    run_id: str
+    report: Report
 
 
 def pair(store: Store, candidate: Run, baseline: Run, *, common_cases: bool = False) -> Pairing:
@@ -98,24 +112,30 @@ def ungated_policy(store: Store, run: Run, fallback: Policy | None = None) -> Po
 
 
 def report_on(
-    store: Store, pairing: Pairing, policy: Policy, *, criterion: str | None = None, slices: bool = False
+    store: Store,
+    pairing: Pairing,
+    policy: Policy,
+    *,
+    criterion: str | None = None,
+    slices: bool = False,
+    before_work: Callable[[], None] = lambda: None,
 ) -> Report:
-    """Stores nothing."""
+    """It does not join the stored comparisons: see `keep`. `before_work` is called only if it is not yet known."""
     candidate, baseline = pairing.candidate.run, pairing.baseline.run
     judges = standings(store, candidate, policy) if policy.comparison_rules else ()
-    question = (
-        "comparison",
-        baseline.run_id,
-        baseline.status,
-        baseline.stored_cases,
-        candidate.specs,
-        candidate.status,
-    )
-    return remembered(
-        candidate,
-        (*question, policy, judges, criterion, slices),
-        lambda: _report(pairing, policy, judges, criterion, slices),
-    )
+    asked = [contents(candidate), contents(baseline), candidate.specs, policy, judges, criterion, slices]
+    report_id = digest("report", [METHOD_VERSION, *asked])
+
+    def recall_or_work_out() -> Report:
+        if known := find_attached(store, _KnownReport, report_id):
+            return known.report
+        before_work()
+        report = _report(pairing, policy, judges, criterion, slices)
+        if is_large(candidate) and "RUNNING" not in (candidate.status, baseline.status):
+            keep_record(store, _KnownReport(report_id, candidate.run_id, report))
+        return report
+
+    return remembered(candidate, report_id, recall_or_work_out)
 
 
 def _report(

@@ -1,5 +1,6 @@
 """Diagnosing a run, once: a finished run's diagnosis is stored, and read back without any statistics."""
 
+from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
@@ -43,18 +44,24 @@ class DiagnosisReport(Struct, frozen=True):
 
 
 def diagnose_run(
-    store: Store, run: Run, criterion: str | None = None, within: tuple[Condition, ...] = (), better: str | None = None
+    store: Store,
+    run: Run,
+    criterion: str | None = None,
+    within: tuple[Condition, ...] = (),
+    better: str | None = None,
+    before_work: Callable[[], None] = lambda: None,
 ) -> DiagnosisReport:
     """With conditions `within`, a factor is split: the search covers its cases alone.
 
     `better` is `higher` or `lower`, for a score whose direction is not what its rules or its name suggest.
+    `before_work` is called only if the diagnosis is not yet stored.
     """
     values = values_with_words(store, run)
     subjects = subjects_of(values, newest_gate(store, run.run_id), better)
     subject = choose_subject(subjects, criterion)
     return DiagnosisReport(
         run.run_id,
-        _diagnosis(store, values, subject, within) if subject else None,
+        _diagnosis(store, values, subject, within, before_work) if subject else None,
         tuple(CriterionChoice(each.criterion, each.failures) for each in subjects),
         tuple(map(table_of, read_attached(store, Intervention, run.run_id))),
     )
@@ -66,13 +73,16 @@ def values_with_words(store: Store, run: Run) -> RunValues:
     return replace(values, fields=DerivedFields(store, values))
 
 
-def _diagnosis(store: Store, values: RunValues, subject: Subject, within: tuple[Condition, ...]) -> Diagnosis:
+def _diagnosis(
+    store: Store, values: RunValues, subject: Subject, within: tuple[Condition, ...], before_work: Callable[[], None]
+) -> Diagnosis:
     run = values.run
     asked = [subject.evaluator, subject.event, subject.rule, subject.judge_holds, subject.policy.confidence_level]
     record_id = digest("diagnosis", [METHOD_VERSION, contents(run), asked, subject.policy.block_on, within])
     if stored := find_attached(store, Diagnosis, record_id):
         return stored
-    from workbench.analysis.factors.diagnosis import diagnose  # Brings scipy, which a stored diagnosis never needs.
+    before_work()
+    from workbench.analysis.factors.diagnosis import diagnose  # A stored diagnosis needs no statistics.
 
     diagnosis = diagnose(values, subject, record_id, within)
     if run.status != "RUNNING" and not within:

@@ -8,6 +8,7 @@ from msgspec import structs
 
 from workbench.actions.gating import conclude_run, gate_run, load_policy
 from workbench.actions.import_reading import Reading, readings_of
+from workbench.actions.preparing import prepare_pages
 from workbench.records.errors import UsageError
 from workbench.records.gates import Gate
 from workbench.records.policy import Policy
@@ -86,6 +87,8 @@ def import_report(
             else _add(store, draft, policy, advance)
             for draft, policy in zip(drafts, policies, strict=True)
         ]
+    for each in imported:
+        prepare_pages(store, each.run)
     return ImportReport(imported, readings_of(drafts), list(dict.fromkeys(notes)))
 
 

@@ -9,9 +9,16 @@ from workbench.records.runs import Run
 
 T = TypeVar("T")
 
+LARGE_CASES = 150_000
+"""Past this, what reads every case is worked out ahead of time where it can be, and stored."""
+
 _KEPT = 32
 _memory: OrderedDict[Hashable, Any] = OrderedDict()
 _lock = Lock()
+
+
+def is_large(run: Run) -> bool:
+    return run.suite.size > LARGE_CASES
 
 
 def remembered(run: Run, question: Hashable, work_out: Callable[[], T]) -> T:

@@ -2,16 +2,18 @@
 
 import gc
 from asyncio import AbstractEventLoop
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
 from msgspec.structs import replace
 
 from workbench.actions.gating import conclude_run
+from workbench.actions.preparing import prepare_pages
 from workbench.analysis.decisions import INCOMPLETE
 from workbench.analysis.specs import possible_specs
-from workbench.engine.loading import loading
+from workbench.engine.loading import Loader, loading
 from workbench.engine.plan import Plan, make_plan
 from workbench.engine.process import cancelling_on_signals, long_lived
 from workbench.engine.provenance import provenance_of
@@ -24,7 +26,7 @@ from workbench.records.cases import Case, Observation
 from workbench.records.errors import UsageError
 from workbench.records.gates import Gate
 from workbench.records.policy import Policy
-from workbench.records.runs import Provenance, Run
+from workbench.records.runs import Run
 from workbench.records.values import ERROR
 from workbench.store.cache import salt
 from workbench.store.gates import newest_gate
@@ -102,35 +104,42 @@ def run_request(
 ) -> Result:
     """With `once`, an earlier run that this one would only repeat is returned in its place."""
     observer = observer or Observer()
+    with loaded_plan(store, request) as (plan, _):
+        _check_policy(request, plan, observer)
+        runner = Runner(store, plan, reuse=reuse, loop=loop)
+        if once and (earlier := _repeated_run(store, runner)):
+            return Result(earlier, newest_gate(store, earlier.run_id))
+        return carry_out(store, plan, runner, observer, request.policy)
+
+
+@contextmanager
+def loaded_plan(store: Store, request: Request) -> Iterator[tuple[Plan, Loader]]:
+    """The plan can be carried out for as long as this lasts, since the user's code is loaded and watched."""
     folder = request.project.section.folder
     provenance = provenance_of(folder, request.project_file)
     try:
         with loading(folder, salt(store), enter=request.project_file is not None) as loader:
             plan = make_plan(request.project, request.dataset, loader)
-            _check_policy(request, plan, observer)
-            runner = Runner(store, plan, reuse=reuse, loop=loop)
-            if once and (earlier := _repeated_run(store, runner)):
-                return Result(earlier, newest_gate(store, earlier.run_id))
-            return carry_out(store, plan, runner, provenance, observer, request.policy)
+            yield replace(plan, run=replace(plan.run, provenance=provenance)), loader
     finally:
         gc.unfreeze()
 
 
-def carry_out(
-    store: Store, plan: Plan, runner: Runner, provenance: Provenance, observer: Observer, policy: Policy | None = None
-) -> Result:
-    """Store the run from start to end. The user's code must be loaded for as long as this lasts."""
+def carry_out(store: Store, plan: Plan, runner: Runner, observer: Observer, policy: Policy | None = None) -> Result:
+    """Store the run from start to end."""
     with store.running(plan.run.run_id), cancelling_on_signals(runner.cancel):
         with store.writer.transaction():
             store.writer.put_suite(plan.run.suite, plan.dataset.cases)
-            store.writer.put_run(replace(runner.header(), provenance=provenance))
+            store.writer.put_run(runner.header())
         observer.started(plan.run, plan.dataset.cases, runner.cancel)
-        run = replace(runner.run(observer.finished), provenance=provenance)
+        run = runner.run(observer.finished)
         observer.concluding()
         _, gate = conclude_run(store, run, policy)
     for note in runner.notes():
         observer.note(note)
-    return Result(find_run(store, run.run_id), gate)
+    run = find_run(store, run.run_id)
+    prepare_pages(store, run)
+    return Result(run, gate)
 
 
 def _check_policy(request: Request, plan: Plan, observer: Observer) -> None:
@@ -143,23 +152,25 @@ def _check_policy(request: Request, plan: Plan, observer: Observer) -> None:
 
 
 def _repeated_run(store: Store, runner: Runner) -> Run | None:
-    def settings(run: Run) -> object:
-        return [each.digest for each in run.evaluators], run.repeats, run.slices, run.min_slice_support
-
+    if not runner.needs_no_call():
+        return None
     planned = runner.header()
-    for run in list_runs(store) if runner.needs_no_call() else ():
+    for run in list_runs(store):
         if run.origin != "engine" or run.system.digest != planned.system.digest:
             continue
-        alike = run.suite == planned.suite and settings(run) == settings(planned)
-        if (
-            alike
-            and run.completeness == "COMPLETE"
-            and {*possible_specs(planned.specs)} == {*possible_specs(run.specs)}
-        ):
-            values = read_values(store, run)
-            if not any((values.state(each.criterion) == ERROR).any() for each in run.evaluators if each.judge):
-                return run
+        if run.completeness == "COMPLETE" and _settings(run) == _settings(planned) and not _judge_erred(store, run):
+            return run
         # Older runs may hold answers that this one has replaced.
         if run.cache.execution_misses or run.cache.judgment_misses:
             break
     return None
+
+
+def _settings(run: Run) -> object:
+    evaluators = [each.digest for each in run.evaluators]
+    return run.suite, evaluators, {*possible_specs(run.specs)}, run.repeats, run.slices, run.min_slice_support
+
+
+def _judge_erred(store: Store, run: Run) -> bool:
+    values = read_values(store, run)
+    return any((values.state(each.criterion) == ERROR).any() for each in run.evaluators if each.judge)

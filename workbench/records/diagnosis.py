@@ -9,7 +9,7 @@ from workbench.records.gates import Decision
 from workbench.records.metrics import Metric
 
 METHOD_VERSION = 6
-"""Raised whenever the search or its wording changes, so that what was stored is derived afresh."""
+"""Raised when a diagnosis or a comparison changes in method, shape or wording, so that known ones are made afresh."""
 
 INPUT_WORD = "input_word"
 ERROR_GROUP = "error"

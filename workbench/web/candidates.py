@@ -6,16 +6,16 @@ from flask import Blueprint, Response, redirect, request, url_for
 from werkzeug.wrappers import Response as BaseResponse
 
 from workbench.actions.paging import paging_of
-from workbench.actions.selection_cases import cases_behind, stored_runs
+from workbench.actions.selection_cases import cases_behind
 from workbench.analysis.selection.wording import goal_text, outcome_word
 from workbench.records.errors import UsageError
 from workbench.records.selection import Selection
-from workbench.store.bundles import find_selection, list_selections, save_selection
+from workbench.store.bundles import find_selection, list_selections, save_selection, stored_runs
 from workbench.store.runs import find_run
 from workbench.web import arguments
 from workbench.web.pages import as_json, download, page, render, store, wants_json
 from workbench.web.selection_view import selection_view
-from workbench.web.waiting import waiting_page
+from workbench.web.waiting import answer_before_working
 
 if TYPE_CHECKING:
     from workbench.web.selection_draft import Draft
@@ -58,8 +58,8 @@ def saved_file(name: str) -> Response:
 @page(blueprint, "/candidates/new")
 def new() -> Response:
     ticked = request.args.getlist("run")
-    if len(ticked) > 1 and (waiting := waiting_page(find_run(store(), ticked[0]), "Selecting on")):
-        return waiting
+    if len(ticked) > 1:
+        answer_before_working(find_run(store(), ticked[0]), "Selecting on")
     draft = _draft()
     if wants_json():
         return as_json(draft.made())
@@ -94,7 +94,7 @@ def _select_file(selection: Selection) -> Response:
 
 
 def _explained(selection: Selection) -> dict[str, object]:
-    runs = stored_runs(store(), selection)
+    runs = stored_runs(store(), selection, partly_read=True)
     linked = [run.run_id for run in runs.values()]
     group = arguments.choice("cases", ("winner_only", "runner_up_only", "nobody"))
     return {

@@ -13,7 +13,6 @@ from workbench.store.runs import find_run, list_runs
 from workbench.web import arguments
 from workbench.web.differences import difference_rows, pickable, worst_first
 from workbench.web.pages import as_json, here, page, render, store, wants_json
-from workbench.web.waiting import waiting_page
 
 blueprint = Blueprint("compare", __name__)
 
@@ -36,9 +35,7 @@ def index() -> BaseResponse:
     baseline = find_run(store(), arguments.text("baseline"))
     if baseline.run_id == candidate.run_id and not wants_json():
         return _picker(candidate, same=True)
-    if waiting := waiting_page(candidate, "Comparing"):
-        return waiting
-    from workbench.web.compared import compared_page  # Loads SciPy, which start-up does without.
+    from workbench.web.compared import compared_page  # Start-up does without the statistics.
 
     return compared_page(candidate, baseline)
 

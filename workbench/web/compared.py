@@ -1,4 +1,6 @@
-"""The Compare page of two chosen runs. It stores nothing."""
+"""The Compare page of two chosen runs. Showing a comparison does not add it to the stored ones."""
+
+from functools import partial
 
 from flask import Response, render_template
 
@@ -27,6 +29,7 @@ from workbench.store.runs import list_runs
 from workbench.web import arguments
 from workbench.web.differences import difference_rows, pickable, worst_first
 from workbench.web.pages import as_json, render, store, wants_json
+from workbench.web.waiting import answer_before_working
 
 # Past this many pairs the search for factors is loaded after the page.
 _SEARCHED_AT_ONCE = 10_000
@@ -94,16 +97,19 @@ def _flag(name: str) -> bool:
 
 
 def _pairing(candidate: Run, baseline: Run) -> Pairing:
+    if _flag("common"):
+        answer_before_working(candidate, "Comparing")
     return pair(store(), candidate, baseline, common_cases=_flag("common"))
 
 
 def _report(pairing: Pairing) -> tuple[Report, str | None]:
     """A policy that is broken, or is about other metrics, is reported and does not hide the differences."""
-    slices = _flag("slices")
+    before_work = partial(answer_before_working, pairing.candidate.run, "Comparing")
+    under = partial(report_on, store(), pairing, slices=_flag("slices"), before_work=before_work)
     try:
-        return report_on(store(), pairing, comparison_policy(store(), None, pairing), slices=slices), None
+        return under(comparison_policy(store(), None, pairing)), None
     except UsageError as problem:
-        return report_on(store(), pairing, ungated_policy(store(), pairing.candidate.run), slices=slices), str(problem)
+        return under(ungated_policy(store(), pairing.candidate.run)), str(problem)
 
 
 def _changes_shown(report: Report) -> Changes | None:
