@@ -5,6 +5,7 @@ import pytest
 
 from tests.support.browser import client_for, serving
 from tests.support.commands import oloproof_json
+from tests.support.crawling import text_of
 from tests.support.published import unpack
 from tests.support.runs import CRASH, store_run
 from workbench.actions.opening import open_project
@@ -77,7 +78,7 @@ def test_the_api_serves_the_document_that_the_command_prints(client, runs, store
     (store.paths.root / "release.yaml").write_text("rules: [{id: r, metric: ok, kind: superiority}]", "utf-8")
     printed = oloproof_json("compare", "latest", "latest~1", cwd=store.paths.root, exit_code=1)
     assert client.get(f"/api{LATEST}").json == printed | {"created_at": None}
-    assert "Cannot ship: r fails." in client.get(f"/compare?id={printed['id']}").text
+    assert "Cannot ship: r fails." in text_of(client.get(f"/compare?id={printed['id']}").text)
     assert printed["id"] in client.get("/compare").text
 
 

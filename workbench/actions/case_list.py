@@ -98,18 +98,17 @@ def _measurements(observation: Observation, criterion: str) -> list[tuple[str, M
 def _faults(observation: Observation, events: frozenset[str], criterion: str) -> str:
     if observation.status != "OK":
         return _error_text(observation) or observation.status.capitalize()
-    bad = [
-        (name if each.status == "OK" else f"{name} not measured", each)
-        for name, each in _measurements(observation, criterion)
-        if each.status == "ERROR" or each.value is (name in events)
-    ]
-    if len(bad) != 1:
-        return " · ".join(name for name, _ in bad)
-    name, only = bad[0]
-    if only.rationale:
-        return f"{name}: {only.rationale}"
+    measured = _measurements(observation, criterion)
+    bad = [(name, each) for name, each in measured if each.status == "ERROR" or each.value is (name in events)]
+    return " · ".join(_fault(name, each, len(bad) == 1) for name, each in bad)
+
+
+def _fault(name: str, measurement: Measurement, alone: bool) -> str:
+    because = f": {measurement.rationale}" if alone and measurement.rationale else ""
+    if measurement.status != "OK":
+        return f"{name} not measured{because}"
     # A bare name, such as "resolved", would read as the opposite of what happened.
-    return f"{name} is {to_json(only.value)}" if only.status == "OK" else name
+    return name + (because or f" is {to_json(measurement.value)}")
 
 
 def _remarks(observation: Observation, criterion: str) -> str:

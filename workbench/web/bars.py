@@ -1,8 +1,10 @@
 """The geometry of an interval against its threshold, shared by the SVG bars and the Plotly plots."""
 
 import math
-from collections.abc import Iterable
+from collections import defaultdict
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
+from operator import attrgetter
 
 from msgspec.structs import replace
 
@@ -59,6 +61,16 @@ def axis_of(metrics: Iterable[Metric], *, signed: bool = False, including: Itera
     floor = -padding / 4 if low >= 0 and not signed else -math.inf
     ceiling = 1 + padding / 4 if high <= 1 and all(metric.unit == "rate" for metric in drawn) else math.inf
     return Axis(max(low - padding, floor), min(high + padding, ceiling))
+
+
+def shared_axes(decisions: Iterable[Decision]) -> Callable[[Decision], Axis]:
+    """One axis for all the decisions of a rule, so that their bars compare down a column."""
+    rule = attrgetter("rule_id", "metric", "kind", "unit")
+    by_rule = defaultdict(list)
+    for each in decisions:
+        by_rule[rule(each)].append(each)
+    axes = {key: axis_of(group) for key, group in by_rule.items()}
+    return lambda decision: axes[rule(decision)]
 
 
 def passing_side(metric: Metric, axis: Axis) -> tuple[float, float] | None:

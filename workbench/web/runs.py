@@ -6,8 +6,9 @@ from werkzeug.wrappers import Response as BaseResponse
 from workbench.actions import run_list
 from workbench.actions.run_list import RunFilter
 from workbench.web import arguments
+from workbench.web.bars import shared_axes
 from workbench.web.pages import as_json, page, render, store, wants_json
-from workbench.web.trend import trend_metrics, trend_plot
+from workbench.web.trend import trend_metrics, trend_of
 
 blueprint = Blueprint("runs", __name__)
 
@@ -46,5 +47,6 @@ def index() -> Response:
         count_states=run_list.count_states,
         metrics=metrics,
         metric=metric,
-        trend=trend_plot(matching, metric) if metric else None,
+        trend=trend_of(matching, metric) if metric else None,
+        axis_for=shared_axes(each for _, gate in shown if gate for each in gate.decisions),
     )

@@ -10,6 +10,7 @@ from markupsafe import Markup, escape
 
 from workbench.analysis import figures, sentences
 from workbench.records.digests import short_digest, short_run_id
+from workbench.records.gates import Decision
 from workbench.records.jsontext import INVISIBLE, as_label, as_text, preview, spelled_out, to_json
 from workbench.records.metrics import Metric
 from workbench.records.policy import State
@@ -24,6 +25,7 @@ def configure(environment: Environment) -> None:
         text=shown_exactly,
         plain=shown_plainly,
         prose=prose,
+        naming_rules=naming_rules,
         when=sentences.time_text,
         n="{:,}".format,
         json=to_json,
@@ -79,6 +81,16 @@ def shown_exactly(text: object) -> Markup:
 def shown_plainly(text: object) -> Markup:
     """As `shown_exactly`, for where no element may stand: a title or an option."""
     return Markup(spelled_out(str(escape(text))))
+
+
+def naming_rules(answer: str, decisions: Iterable[Decision]) -> Markup:
+    """A gate's answer with its rules' names marked, since a name such as `same` would read as part of the sentence."""
+    states = {str(shown_exactly(each.rule_id)): each.state.lower() for each in decisions if each.rule_id in answer}
+    if not states:
+        return shown_exactly(answer)
+    subjects = rf"(?:(?<=[:;] )|(?<= and ))(?:{'|'.join(map(re.escape, states))})(?= (?:and |fail|lack|need))"
+    marked = '<bdi class="toned {}">{}</bdi>'
+    return Markup(re.sub(subjects, lambda name: marked.format(states[name[0]], name[0]), str(shown_exactly(answer))))
 
 
 def prose(sentence: str) -> Markup:

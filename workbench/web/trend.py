@@ -7,6 +7,7 @@ from itertools import groupby, pairwise
 from flask import url_for
 
 from workbench.actions.run_list import Gated
+from workbench.analysis.figures import counted
 from workbench.analysis.sentences import STATE_WORDS, requirement_text, time_text
 from workbench.records.digests import short_run_id
 from workbench.records.gates import Decision
@@ -17,7 +18,14 @@ from workbench.web import charts
 from workbench.web.charts import Figure
 
 RUNS_DRAWN = 100
-_TICKS = 12
+_ALL_NAMED, _SOME_NAMED = 12, 5
+
+
+@dataclass(frozen=True)
+class Trend:
+    question: str
+    caption: str
+    figure: Figure
 
 
 @dataclass(frozen=True)
@@ -43,11 +51,20 @@ def trend_metrics(runs: list[Gated]) -> list[str]:
     return [name for name in dict.fromkeys([*ruled, *seen]) if seen[name] > 1]
 
 
-def trend_plot(runs: list[Gated], name: str) -> Figure:
-    readings = [(pair[0], metric) for pair in runs if (metric := _reading(pair, name))][:RUNS_DRAWN]
-    points = [_Point(x, run, metric) for x, (run, metric) in enumerate(reversed(readings))]
+def trend_of(runs: list[Gated], name: str) -> Trend:
+    readings = [(pair[0], metric) for pair in runs if (metric := _reading(pair, name))]
+    points = [_Point(x, run, metric) for x, (run, metric) in enumerate(reversed(readings[:RUNS_DRAWN]))]
+    systems = {each.run.system.name for each in points}
+    which = f"The last {RUNS_DRAWN} runs" if len(readings) > RUNS_DRAWN else counted(len(points), "run")
+    whose = f"of {min(systems)}" if len(systems) == 1 else f"of {len(systems)} systems"
+    question = "How do they compare?" if len(systems) == len(points) > 1 else "Is it getting better?"
+    return Trend(question, f"{which} {whose}, oldest first, each with its interval.", _plot(points, name))
+
+
+def _plot(points: list[_Point], name: str) -> Figure:
     breaks = [after.x - 0.5 for before, after in pairwise(points) if before.run.suite.digest != after.run.suite.digest]
-    ticks = points[:: -(-len(points) // _TICKS)]
+    # Counted back from the newest run, which always has one.
+    ticks = points if len(points) <= _ALL_NAMED else points[:: -len(points) // _SOME_NAMED][::-1]
     return charts.figure(
         [*_lines(points), _thresholds(points), *_intervals(points)],
         xaxis=charts.axis(
@@ -55,8 +72,11 @@ def trend_plot(runs: list[Gated], name: str) -> Figure:
             ticktext=_tick_names([each.run for each in ticks]),
             range=[-0.6, len(points) - 0.4],
             showgrid=False,
+            ticks="outside",
+            ticklen=3,
+            tickcolor="var(--line)",
         ),
-        yaxis=charts.axis(points[-1].metric.unit, nticks=6),
+        yaxis=charts.axis(points[-1].metric.unit, nticks=6, ticklabelstandoff=4),
         shapes=[
             {
                 "type": "line",
@@ -69,22 +89,22 @@ def trend_plot(runs: list[Gated], name: str) -> Figure:
             }
             for x in breaks
         ],
-        annotations=[
-            {
-                "x": x,
-                "y": 1,
-                "yref": "paper",
-                "xanchor": "left",
-                "yanchor": "bottom",
-                "showarrow": False,
-                "text": "suite changed",
-                "font": {"size": 11},
-            }
-            for x in (breaks if len(breaks) <= 4 else [])
-        ],
-        margin={"l": 8, "r": 8, "t": 18, "b": 8},
+        annotations=[*map(_suite_note, breaks if len(breaks) <= 3 else []), *_threshold_note(points[-1])],
+        margin={"l": 8, "r": 8 if points[-1].threshold is None else 68, "t": 18, "b": 8},
         uirevision=name,
     )
+
+
+def _suite_note(x: float) -> Figure:
+    place = {"x": x, "y": 1, "yref": "paper", "xanchor": "left", "yanchor": "bottom"}
+    return place | {"text": "suite changed", "showarrow": False, "font": {"size": 11}}
+
+
+def _threshold_note(newest: _Point) -> list[Figure]:
+    if not isinstance(newest.metric, Decision) or newest.threshold is None:
+        return []
+    place = {"x": 1, "xref": "paper", "xanchor": "left", "y": newest.threshold}
+    return [place | {"text": requirement_text(newest.metric), "showarrow": False, "font": {"color": "var(--ink)"}}]
 
 
 def _reading(pair: Gated, name: str) -> Metric | None:
@@ -99,11 +119,12 @@ def _tick_names(runs: list[Run]) -> list[str]:
     """As little as tells the runs apart: the version, the system, or the id."""
     several_systems = len({run.system.name for run in runs}) > 1
     names = [f"{run.system.name if several_systems else ''} {run.system.version or ''}".strip() for run in runs]
+    labels = [charts.label(name, 22) for name in names]
+    ids = [short_run_id(run.run_id) for run in runs]
+    if len(set(labels)) == 1 and not several_systems:
+        return ids
     return [
-        charts.label(name, 22)
-        if name and names.count(name) == 1
-        else f"{charts.label(name, 18)}<br>{short_run_id(run.run_id)}"
-        for name, run in zip(names, runs, strict=True)
+        text if text and labels.count(text) == 1 else f"{text}<br>{id}" for text, id in zip(labels, ids, strict=True)
     ]
 
 
@@ -136,6 +157,8 @@ def _thresholds(points: list[_Point]) -> Figure:
 
 
 def _intervals(points: list[_Point]) -> list[Figure]:
+    crowded = len(points) >= 40
+    whiskers = {"width": 0, "thickness": 1} if crowded else {}
     traces = []
     for state in (*State, None):
         if not (own := [each for each in points if each.state == state]):
@@ -145,11 +168,11 @@ def _intervals(points: list[_Point]) -> list[Figure]:
             {
                 "x": [each.x for each in own],
                 "y": [each.metric.estimate for each in own],
-                "error_y": charts.error_bars([each.metric for each in own], colour),
+                "error_y": charts.error_bars([each.metric for each in own], colour) | whiskers,
                 "mode": "markers",
                 "marker": {
                     "color": colour,
-                    "size": 9 if len(points) < 40 else 6,
+                    "size": 5 if crowded else 9,
                     "symbol": charts.STATE_SYMBOLS[state] if state else "square",
                 },
                 "hovertext": [_hover(each) for each in own],
