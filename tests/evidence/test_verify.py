@@ -196,7 +196,7 @@ def test_another_versions_wording_is_not_called_a_difference(store, tmp_path, mo
     run = decided_run(store, {"correct": VERDICTS}, floor("correct", 0.85))
     with monkeypatch.context() as earlier:
         earlier.setattr("workbench.analysis.evidence.files.__version__", "0.0.1")
-        earlier.setattr(headers, "reason_text", lambda decision: "As it was once put.")
+        earlier.setattr(headers, "explanation_text", lambda decision: "As it was once put.")
         files, header = outgoing(store, run), f"runs/{run.run_id}/header.json"
     variants = {
         "as_written": (files, "other_version", 2),

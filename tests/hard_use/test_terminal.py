@@ -138,6 +138,35 @@ def test_a_table_that_wraps_breaks_no_name(stocked):
 
 
 @posix
+def test_a_terminal_breaks_sentences_between_words_but_never_a_command(stocked):
+    piped = forked("inspect", cwd=stocked).stdout
+    shown = re.sub("\x1b.*?m", "", in_a_terminal(stocked, "inspect", COLUMNS="24").decode())
+    sentence = piped.splitlines()[0]
+    assert len(sentence) > 24
+    assert shown.split()[: len(sentence.split())] == sentence.split()
+    assert all(len(line) <= 24 for line in shown.splitlines() if "`" not in line and " " in line)
+    assert re.findall("`.*?`", shown) == re.findall("`.*?`", piped) != []
+
+
+@posix
+def test_what_a_newcomer_might_type_is_answered(stocked):
+    assert forked("help", "labels", "export", cwd=stocked).stdout.startswith("Usage: oloproof labels export")
+    saved = forked("select", "--save", "--json", cwd=stocked).document["id"]
+    for typed, answer in {
+        "--json runs": "goes after the command",
+        "version": "Did you mean '--version'?",
+        "runs --limit 0": "not a whole number from 1",
+        "inspect --failures --outcome passed": "Give one of them",
+        "inspect --case c1 --search x": "shows one case",
+        "export sel_0 --output out": f"It has {saved}.",
+        f"verify {saved}": ".oloproof/bundles/ID",
+        "select none.yaml": "select --help",
+    }.items():
+        done = forked(*typed.split(), cwd=stocked)
+        assert (done.returncode, answer in done.stderr) == (2, True), done.stderr
+
+
+@posix
 def test_files_and_pipes_are_utf8_in_any_locale(tmp_path):
     project = Project(tmp_path, "def answer(n):\n    return 'нет'")
     project.write("release.yaml", "rules: [{id: хорошо, metric: right, min: 0.9}]")
@@ -174,7 +203,9 @@ def test_the_shell_completes_commands_options_and_runs(stocked, script):
     names = [run["run_id"][-8:] for run in forked("runs", "--json", cwd=stocked).document["runs"]]
     assert complete("ru") == ["runs", "run"]
     assert complete("gate", "--po") == ["--policy"]
-    assert complete("compare", "latest", "") == ["latest", *names]
+    assert complete("compare", "latest", "") == complete("push", "") == ["latest", *names]
+    saved = forked("select", "--save", "--json", cwd=stocked).document["id"]
+    assert complete("export", "sel") == complete("push", "--selection", "") == [saved]
 
 
 @posix

@@ -83,7 +83,7 @@ def test_the_page_lists_the_cases_that_differ_and_those_that_defeat_everyone(sto
 
     def listed(query):
         html = client.get(f"/candidates/{selection.id}?{query}").text
-        return [int(number) for number in re.findall(r'class="clip">c(\d+)</th>', html)]
+        return [int(number) for number in re.findall(r'class="clip">(?:<code>)?c(\d+)<', html)]
 
     assert listed("") + listed("page=2") == list(range(10, 21))
     assert listed("cases=runner_up_only") == list(range(6))

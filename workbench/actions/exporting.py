@@ -2,13 +2,14 @@
 
 from pathlib import Path
 
-from workbench.actions.sharing import bundle_of, disclosure_for, find_subject, runs_of
+from workbench.actions.sharing import bundle_of, disclosure_for, find_subject
 from workbench.analysis.evidence.allow_list import Disclosure
 from workbench.analysis.evidence.files import files_of, manifest_in
 from workbench.records.bundles import Files, Manifest
 from workbench.records.errors import NotFoundError
 from workbench.records.runs import Run
 from workbench.records.selection import Selection
+from workbench.store.bundles import stored_runs
 from workbench.store.exports import write_folder
 from workbench.store.store import Store
 
@@ -26,7 +27,7 @@ def bundle_files(store: Store, subject: Run | Selection, disclosure: Disclosure)
 
 
 def _require_runs(store: Store, selection: Selection) -> None:
-    runs = runs_of(store, selection)
+    runs = stored_runs(store, selection)
     for each in selection.candidates:
         if each.name not in runs:
             raise NotFoundError(

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
-from workbench.actions.sharing import disclosure_for, find_subject, header_of, runs_of
+from workbench.actions.sharing import disclosure_for, find_subject, header_of
 from workbench.analysis.evidence.allow_list import Disclosure
 from workbench.analysis.evidence.headers import shared_selection
 from workbench.analysis.evidence.provenance import RunEvidence, evidence_of
@@ -14,6 +14,7 @@ from workbench.records.bundles import RunHeader
 from workbench.records.errors import UsageError
 from workbench.records.runs import Run
 from workbench.records.selection import Selection
+from workbench.store.bundles import stored_runs
 from workbench.store.cases import CaseRecord, read_cases
 from workbench.store.exports import write_file
 from workbench.store.runs import read_values
@@ -46,7 +47,7 @@ def report_of(store: Store, name: str, *, include_content: bool = False) -> Repo
     if isinstance(subject, Run):
         reported = _reported(store, subject.system.name, subject, disclosure, None)
         return Report(subject.run_id, [reported], None, include_content)
-    ended = {name: run for name, run in runs_of(store, subject).items() if run.status != "RUNNING"}
+    ended = {name: run for name, run in stored_runs(store, subject).items() if run.status != "RUNNING"}
     runs = [_reported(store, name, run, disclosure, subject) for name, run in ended.items()]
     return Report(subject.id, runs, shared_selection(subject, disclosure), include_content)
 

@@ -1,7 +1,6 @@
 """The cases that tell a selection's candidates apart, for as long as its runs are stored."""
 
 from collections.abc import Mapping
-from contextlib import suppress
 
 from msgspec import Struct
 
@@ -9,13 +8,12 @@ from workbench.actions.memo import remembered
 from workbench.actions.paging import Paging, paging_of
 from workbench.analysis.outcomes import Outcome
 from workbench.analysis.selection.cases import Group, aligned_outcomes, telling_cases
-from workbench.records.errors import NotFoundError
 from workbench.records.jsontext import preview
 from workbench.records.runs import Run
 from workbench.records.selection import Selection
 from workbench.records.values import Codes, Positions
 from workbench.store.cases import read_cases
-from workbench.store.runs import find_run, read_values
+from workbench.store.runs import read_values
 from workbench.store.store import Store
 
 _PAGE_SIZE = 10
@@ -35,15 +33,6 @@ class TellingCases(Struct, frozen=True):
     """Those whose outcomes the rows hold, the winner first."""
     rows: list[TellingCase]
     paging: Paging
-
-
-def stored_runs(store: Store, selection: Selection) -> dict[str, Run]:
-    """By candidate name, leaving out those that are gone."""
-    found = {}
-    for candidate in selection.candidates:
-        with suppress(NotFoundError):
-            found[candidate.name] = find_run(store, candidate.run_id, partly_read=True)
-    return found
 
 
 def cases_behind(

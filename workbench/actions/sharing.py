@@ -16,7 +16,7 @@ from workbench.records.bundles import Bundle, RunHeader, SharedRun
 from workbench.records.errors import NotFoundError, StoreError, UsageError
 from workbench.records.runs import Run, ended_if_silent
 from workbench.records.selection import ID_PREFIX, Selection
-from workbench.store.bundles import DamagedSelectionError, find_selection
+from workbench.store.bundles import DamagedSelectionError, find_selection, stored_runs
 from workbench.store.cases import all_cases, all_observations
 from workbench.store.gates import newest_gate
 from workbench.store.keys import project_key
@@ -50,17 +50,6 @@ def disclosure_for(store: Store, include_content: bool) -> Disclosure:
         return Disclosure(key=secrets.token_bytes(32))
 
 
-def runs_of(store: Store, selection: Selection) -> dict[str, Run]:
-    """By candidate name, those that the project still has."""
-    found = {}
-    for each in selection.candidates:
-        try:
-            found[each.name] = find_run(store, each.run_id)
-        except NotFoundError:
-            continue
-    return found
-
-
 def bundle_of(store: Store, subject: Run | Selection, disclosure: Disclosure) -> Bundle:
     if isinstance(subject, Run):
         return Bundle([_shared_run(store, subject, disclosure)])
@@ -70,7 +59,7 @@ def bundle_of(store: Store, subject: Run | Selection, disclosure: Disclosure) ->
             f"{subject.id} holds something that `oloproof select` does not write: it was edited, or another version "
             "saved it. Save it again with `oloproof select FILE --save`."
         )
-    runs = runs_of(store, subject)
+    runs = stored_runs(store, subject)
     for each in subject.candidates:
         went_on = each.name in runs and ended_if_silent(runs[each.name]).status != each.status
         if each.status == "RUNNING" or (each.status == "INTERRUPTED" and went_on):

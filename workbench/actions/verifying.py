@@ -9,12 +9,13 @@ from workbench import __version__
 from workbench.actions.exporting import bundle_files
 from workbench.actions.opening import open_project
 from workbench.analysis.evidence.allow_list import Disclosure
-from workbench.analysis.evidence.files import MANIFEST, SELECTION, header_path, manifest_in
+from workbench.analysis.evidence.files import MANIFEST, header_path, manifest_in
 from workbench.analysis.evidence.provenance import LIMIT
 from workbench.analysis.evidence.rederiving import Findings, rederive
 from workbench.analysis.figures import counted, listed
 from workbench.records.bundles import Files, MismatchError, OtherWordingError
 from workbench.records.errors import UsageError
+from workbench.records.selection import SELECTION_FILE
 from workbench.store.bundles import DamagedSelectionError, find_selection
 from workbench.store.exports import read_folder
 from workbench.store.paths import Paths
@@ -64,7 +65,7 @@ def verify(folder: Path) -> Verification:
 def _project_around(folder: Path) -> Path | None:
     """The project in which `select --save` wrote this folder, if it did."""
     root = folder.parent.parent.parent
-    saved = folder.parent == Paths(root).bundles and (folder / SELECTION).is_file()
+    saved = folder.parent == Paths(root).bundles and (folder / SELECTION_FILE).is_file()
     return root if saved and not (folder / MANIFEST).exists() else None
 
 
@@ -76,14 +77,18 @@ def _saved_files(project: Path, name: str) -> Files:
 def _bundle_files(folder: Path) -> Files:
     if (folder / MANIFEST).is_file() or any(folder.glob(header_path("*"))):
         return read_folder(folder)
-    if (folder / SELECTION).is_file():
+    if (folder / SELECTION_FILE).is_file():
         cause = "a saved selection, away from its project and its runs' measurements"
         remedy = f"Write a bundle with `oloproof export {folder.resolve().name} --output DIR`, and verify that."
     elif (folder / "run.json").is_file():
         cause, remedy = "an export of the published engine", f"Read it with `oloproof scores import {folder}`."
+    elif folder.is_dir():
+        cause, remedy = f"a folder with no {MANIFEST}", "Name a folder that `oloproof export` wrote."
     else:
-        cause = f"a folder with no {MANIFEST}" if folder.is_dir() else "not a folder"
-        remedy = "Name a folder that `oloproof export` wrote."
+        raise UsageError(
+            f"There is no folder {folder}. Name one that `oloproof export` wrote, or a saved selection's, such as "
+            ".oloproof/bundles/ID."
+        )
     raise UsageError(f"{folder} is no bundle: it is {cause}. {remedy}")
 
 

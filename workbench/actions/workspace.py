@@ -62,13 +62,11 @@ def session_for(secret: str) -> str:
 
 
 def token_with(store: Store, secret: str) -> Token | None:
-    offered = _hash(secret)
-    return _only([each for each in list_tokens(store) if secrets.compare_digest(each.secret_hash, offered)])
+    return next((each for each in list_tokens(store) if _fits(secret, each.secret_hash)), None)
 
 
 def token_in_session(store: Store, session: str) -> Token | None:
-    offered = _hash(session)
-    return _only([each for each in list_tokens(store) if secrets.compare_digest(each.session_hash, offered)])
+    return next((each for each in list_tokens(store) if _fits(session, each.session_hash)), None)
 
 
 def publication_of(store: Store, selection_id: str) -> Publication | None:
@@ -76,9 +74,7 @@ def publication_of(store: Store, selection_id: str) -> Publication | None:
 
 
 def publication_at(store: Store, address: str) -> Publication | None:
-    offered = _hash(address)
-    found = [each for each in read_attached(store, Publication) if secrets.compare_digest(_hash(each.address), offered)]
-    return found[0] if found else None
+    return next((each for each in read_attached(store, Publication) if _fits(address, _hash(each.address))), None)
 
 
 def publish(store: Store, selection_id: str, by: Token) -> None:
@@ -93,8 +89,8 @@ def withdraw(store: Store, selection_id: str) -> None:
     store.writer.remove(Publication, selection_id)
 
 
-def _only(tokens: list[Token]) -> Token | None:
-    return tokens[0] if tokens else None
+def _fits(offered: str, known_hash: str) -> bool:
+    return secrets.compare_digest(_hash(offered), known_hash)
 
 
 def _hash(secret: str) -> str:

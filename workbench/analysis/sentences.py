@@ -124,6 +124,10 @@ def next_step_text(decision: Decision) -> str:
     return f"{decision.remedy or ''} {plan}".strip()
 
 
+def explanation_text(decision: Decision) -> str:
+    return f"{reason_text(decision)} {next_step_text(decision)}".strip()
+
+
 def plan_text(plan: Plan, cases_now: int) -> str:
     if plan.even_odds is None:
         return plan.obstacle or ""

@@ -5,6 +5,7 @@ from pathlib import Path
 import click
 
 from workbench.cli.options import (
+    NAMING_RUNS,
     complete_run,
     config_option,
     json_option,
@@ -16,7 +17,7 @@ from workbench.cli.output import print_json, warn
 from workbench.records.errors import ReadOnlyError
 
 
-@click.command("compare")
+@click.command("compare", epilog=NAMING_RUNS)
 @click.argument("candidate_name", metavar="CANDIDATE", shell_complete=complete_run)
 @click.argument("baseline_name", metavar="BASELINE", shell_complete=complete_run)
 @policy_option

@@ -17,8 +17,8 @@ def print_comparison(report: Report, candidate: Run, baseline: Run) -> None:
     say(report.answer, "bold")
     if report.findings:
         say(report.findings)
-    say(f"Candidate {candidate.system.name}, {candidate.run_id}", "dim")
-    say(f"Baseline  {baseline.system.name}, {baseline.run_id}", "dim")
+    say(f"Candidate {candidate.system.label}, {candidate.run_id}", "dim")
+    say(f"Baseline  {baseline.system.label}, {baseline.run_id}", "dim")
     for warning in report.warnings:
         say(warning, "yellow")
     if report.differences:

@@ -4,11 +4,11 @@ from pathlib import Path
 
 import click
 
-from workbench.cli.options import complete_run, config_option, json_option
+from workbench.cli.options import NAMING_RUNS, Whole, complete_run, config_option, json_option
 from workbench.cli.output import print_json
 
 
-@click.command()
+@click.command("diagnose", epilog=NAMING_RUNS)
 @click.argument("name", metavar="[RUN]", default="latest", shell_complete=complete_run)
 @click.option(
     "--criterion", metavar="NAME", help="By default, the one behind the worst rule, or else the one that fails most."
@@ -19,7 +19,7 @@ from workbench.cli.output import print_json
     type=click.Choice(["gold-context", "top-k", "reranker"], case_sensitive=False),
     help="Run a staged RAG system's failed cases again with this changed. Needs --criterion.",
 )
-@click.option("--top-k", type=click.IntRange(1), metavar="N", help="For --intervention top-k.")
+@click.option("--top-k", type=Whole(1), help="For --intervention top-k.")
 @click.option("--reranker", metavar="MODULE:FUNCTION", help="For --intervention reranker.")
 @click.option("--control/--no-control", default=True, help="Also run them again unchanged. On by default.")
 @config_option

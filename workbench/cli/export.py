@@ -4,14 +4,23 @@ import shlex
 from pathlib import Path
 
 import click
+from msgspec.structs import asdict
 
-from workbench.cli.options import complete_run, config_option, json_option
+from workbench.cli.options import NAMING_RUNS_AND_SELECTIONS, complete_run_or_selection, config_option, json_option
 from workbench.cli.output import print_json, say
 
 
-@click.command("export")
-@click.argument("name", metavar="ID", shell_complete=complete_run)
-@click.option("--output", "-o", "folder", metavar="DIR", required=True, type=Path, help="A new or empty folder.")
+@click.command("export", epilog=NAMING_RUNS_AND_SELECTIONS)
+@click.argument("name", metavar="ID", shell_complete=complete_run_or_selection)
+@click.option(
+    "--output",
+    "-o",
+    "folder",
+    metavar="DIR",
+    required=True,
+    type=click.Path(file_okay=False, path_type=Path),
+    help="A new or empty folder.",
+)
 @click.option("--include-content", is_flag=True, help="Add inputs, outputs, rationales, errors and configuration.")
 @config_option
 @json_option
@@ -26,7 +35,7 @@ def command(name: str, folder: Path, include_content: bool, config: Path | None,
     with open_store(config) as store:
         manifest = export(store, name, folder, include_content=include_content)
     if as_json:
-        print_json({"output": str(folder), **{key: getattr(manifest, key) for key in manifest.__struct_fields__}})
+        print_json({"output": str(folder), **asdict(manifest)})
         return
     content = "all of the cases' content" if include_content else "no case's content"
     say(f"Wrote {manifest.id} to {folder}, with {content}.", "bold")

@@ -6,7 +6,9 @@ from typing import TYPE_CHECKING
 import click
 
 from workbench.cli.options import (
+    NAMING_RUNS,
     complete_run,
+    complete_selection,
     config_option,
     json_option,
     policy_option,
@@ -21,10 +23,15 @@ if TYPE_CHECKING:
     from workbench.records.runs import Run
 
 
-@click.command("gate")
+@click.command("gate", epilog=NAMING_RUNS)
 @click.argument("name", metavar="RUN", shell_complete=complete_run)
 @policy_option
-@click.option("--selection", metavar="ID", help="Decide under the policy of this saved selection.")
+@click.option(
+    "--selection",
+    metavar="ID",
+    shell_complete=complete_selection,
+    help="Decide under the policy of this saved selection.",
+)
 @config_option
 @json_option
 @summary_option
@@ -68,7 +75,7 @@ def _print(run: "Run", gate: "Gate") -> None:
     from workbench.cli.verdicts import print_decisions
 
     say(run_answer(run, gate), "bold")
-    say(f"{run.system.name}, {run.run_id}", "dim")
+    say(f"{run.system.label}, {run.run_id}", "dim")
     say()
     print_decisions(gate.decisions)
     say()

@@ -4,11 +4,11 @@ from pathlib import Path
 
 import click
 
-from workbench.cli.options import complete_run, config_option, json_option
+from workbench.cli.options import NAMING_RUNS, Whole, complete_run, config_option, json_option
 from workbench.cli.output import print_json
 
 
-@click.command("inspect")
+@click.command("inspect", epilog=NAMING_RUNS)
 @click.argument("name", metavar="[RUN]", default="latest", shell_complete=complete_run)
 @click.option("--failures", is_flag=True, help="List the cases that failed.")
 @click.option(
@@ -19,9 +19,7 @@ from workbench.cli.output import print_json
 @click.option("--criterion", default="", metavar="NAME", help="Take the outcome from this criterion alone.")
 @click.option("--search", default="", metavar="TEXT", help="List the cases that hold this text.")
 @click.option("--case", "case_id", metavar="ID", help="Show one case in full.")
-@click.option(
-    "--limit", metavar="N", type=click.IntRange(1), default=50, show_default=True, help="How many cases to list."
-)
+@click.option("--limit", type=Whole(1), default=50, show_default=True, help="How many cases to list.")
 @config_option
 @json_option
 def command(
@@ -45,11 +43,16 @@ def command(
     from workbench.cli.inspection import print_case, print_cases, print_run
     from workbench.store.runs import find_run
 
+    lists = failures or outcome or criterion or search
+    if failures and outcome not in (None, "failed"):
+        raise click.UsageError("--failures is short for --outcome failed. Give one of them.")
+    if lists and case_id is not None:
+        raise click.UsageError("--case shows one case, so it goes with no option that lists cases.")
     with open_store(config) as store:
         run = find_run(store, name)
         if case_id is not None:
             (print_json if as_json else print_case)(case_detail(store, run, case_id))
-        elif failures or outcome or criterion or search:
+        elif lists:
             wanted = CaseFilter(outcome=outcome or ("failed" if failures else ""), criterion=criterion, q=search)
             matches = match_cases(store, run, wanted)
             listing = list_cases(store, matches, paging_of(len(matches.positions), 1, limit), criterion)

@@ -4,7 +4,7 @@ from workbench.actions.case_detail import CaseDetail
 from workbench.actions.case_list import CaseList
 from workbench.actions.run_report import RunReport
 from workbench.analysis.sentences import in_words, outcomes_text, status_word, time_text
-from workbench.cli.output import print_table, say
+from workbench.cli.output import print_table, quote, say
 from workbench.cli.verdicts import print_decisions, print_metrics
 from workbench.records.digests import short_run_id
 from workbench.records.jsontext import Json, as_label, as_text
@@ -15,8 +15,7 @@ _CELL_LENGTH = 60
 
 def print_run(run: Run, report: RunReport) -> None:
     say(report.answer, "bold")
-    system = f"{run.system.name} {run.system.version or ''}".strip()
-    say(f"{system} · {run.run_id} · {time_text(run.created_at)} · {status_word(run)}", "dim")
+    say(f"{run.system.label} · {run.run_id} · {time_text(run.created_at)} · {status_word(run)}", "dim")
     if run.reason:
         say(run.reason)
     if report.signed_off:
@@ -26,9 +25,8 @@ def print_run(run: Run, report: RunReport) -> None:
         say()
         print_decisions(decisions)
     ruled = {each.metric for each in decisions if each.kind != "observed_count"}
-    if others := [
-        each for name, each in {m.metric: m for m in (*run.metrics, *report.usage)}.items() if name not in ruled
-    ]:
+    metrics = {each.metric: each for each in (*run.metrics, *report.usage)}
+    if others := [each for name, each in metrics.items() if name not in ruled]:
         say()
         print_metrics(others)
     say(f"\n{outcomes_text(report.outcomes)}")
@@ -81,7 +79,7 @@ def print_case(case: CaseDetail) -> None:
 def _section(title: str, value: Json) -> None:
     if value is not None:
         say(f"\n{title}", "dim")
-        say(as_text(value))
+        quote(as_text(value))
 
 
 def _cell(text: str) -> str:

@@ -1,10 +1,11 @@
 """`oloproof labels`: people's verdicts on a judge's cases, through a spreadsheet."""
 
+import shlex
 from pathlib import Path
 
 import click
 
-from workbench.cli.options import complete_run, config_option, json_option
+from workbench.cli.options import NAMING_RUNS, Whole, complete_run, config_option, json_option
 from workbench.cli.output import print_json, print_table, say
 
 
@@ -16,12 +17,10 @@ def command() -> None:
     """
 
 
-@command.command("export")
+@command.command("export", short_help="Write a blind sample of answers to a sheet.", epilog=NAMING_RUNS)
 @click.argument("run_name", metavar="RUN", shell_complete=complete_run)
 @click.option("--criterion", metavar="NAME", help="The judged criterion. Needed only if the run has several.")
-@click.option(
-    "--sample", metavar="N", type=click.IntRange(min=1), default=50, show_default=True, help="How many cases."
-)
+@click.option("--sample", type=Whole(1), default=50, show_default=True, help="How many cases.")
 @click.option(
     "--out",
     "--output",
@@ -47,10 +46,11 @@ def export(run_name: str, criterion: str | None, sample: int, out: Path, config:
         print_json(exported)
         return
     say(f"Wrote {counted(exported.cases, 'case')} to {out}, in random order and without the judge's verdicts.")
-    say(f"Write pass or fail in its `passed` column from the top down, then run `oloproof labels import {out}`.")
+    then = f"oloproof labels import {shlex.quote(str(out))}"
+    say(f"Write pass or fail in its `passed` column from the top down, then run `{then}`.")
 
 
-@command.command("import")
+@command.command("import", short_help="Store the verdicts of a filled-in sheet.")
 @click.argument("file", type=click.Path(dir_okay=False, path_type=Path))
 @click.option(
     "--by",

@@ -42,7 +42,6 @@ SECTIONS = {
 COMMANDS = [name for section in SECTIONS.values() for name in section]
 # These call a system or a server, which only the user may ask for twice.
 _NEVER_REPEATED = ("run", "select", "push")
-_NAMING_A_RUN = ("RUN", "[RUN]", "ID", "CANDIDATE")
 
 
 class _Commands(click.Group):
@@ -50,12 +49,7 @@ class _Commands(click.Group):
         return COMMANDS
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
-        if cmd_name not in COMMANDS:
-            return None
-        command: click.Command = import_module(f"workbench.cli.{cmd_name}").command
-        if any(each.metavar in _NAMING_A_RUN for each in command.params if isinstance(each, click.Argument)):
-            command.epilog = "Name a run by its id, a unique start or end of it, `latest` or `latest~N`."
-        return command
+        return _command(cmd_name) if cmd_name in COMMANDS else None
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         for title, commands in SECTIONS.items():
@@ -69,6 +63,16 @@ class _Commands(click.Group):
         summaries = {name: summary for section in SECTIONS.values() for name, summary in section.items()}
         names = [CompletionItem(name, help=summaries[name]) for name in COMMANDS if name.startswith(incomplete)]
         return [*names, *click.Command.shell_complete(self, ctx, incomplete)]
+
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        if args[:1] == ["help"]:
+            args = [*args[1:], "--help"]
+        try:
+            return super().parse_args(ctx, args)
+        except click.NoSuchOption as error:
+            if name := next((each for each in args if each in COMMANDS), None):
+                ctx.fail(f"{error.option_name} goes after the command, as in `oloproof {name} {error.option_name}`.")
+            raise
 
     def resolve_command(self, ctx: click.Context, args: list[str]) -> Any:
         if args[0] not in COMMANDS and not args[0].startswith("-") and not ctx.resilient_parsing:
@@ -102,9 +106,14 @@ class _Commands(click.Group):
         name = ctx.invoked_subcommand or ""
         if name in _NEVER_REPEATED:
             raise StoreError("Our copy of the published store was damaged and will be rebuilt. Run the command again.")
-        command: click.Command = import_module(f"workbench.cli.{name}").command
+        command = _command(name)
         with command.make_context(name, arguments, parent=ctx) as again:
             return command.invoke(again)
+
+
+def _command(name: str) -> click.Command:
+    command: click.Command = import_module(f"workbench.cli.{name}").command
+    return command
 
 
 def _unknown_command(name: str) -> str:
@@ -112,7 +121,7 @@ def _unknown_command(name: str) -> str:
     from importlib.util import find_spec
 
     message = f"No such command {name!r}."
-    for close in get_close_matches(name, COMMANDS, 1):
+    for close in get_close_matches(name, [*COMMANDS, "--version"], 1):
         message += f" Did you mean {close!r}?"
     if find_spec("oloproof_cli"):
         message += " The published engine is installed too; reach it with `python -m oloproof_cli`."
@@ -120,16 +129,16 @@ def _unknown_command(name: str) -> str:
 
 
 @click.group(
-    "oloproof", cls=_Commands, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100}
+    "oloproof",
+    cls=_Commands,
+    epilog="Exit codes: 0 allowed, 1 FAIL, 2 usage, 3 insufficient evidence, 4 manual review, 5 incomplete.",
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
 @click.version_option(__version__, prog_name="oloproof-workbench")
 def cli() -> None:
     """Decide, on intervals, whether an AI system is good enough.
 
-    \b
-    A RUN is its id, a unique start or end of it, `latest` or `latest~N`.
-    Exit codes: 0 allowed, 1 FAIL, 2 usage, 3 insufficient evidence,
-    4 manual review, 5 incomplete.
+    Look around with `oloproof demo`, or start a project with `oloproof init`.
     """
 
 

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Sequence
 
 from workbench.analysis.figures import denominator_text, estimate_text, interval_text, level_text
-from workbench.analysis.sentences import STATE_GLYPHS, STATE_WORDS, next_step_text, reason_text, requirement_text
+from workbench.analysis.sentences import STATE_GLYPHS, STATE_WORDS, explanation_text, requirement_text
 from workbench.cli.output import printable
 from workbench.records.digests import short_run_id
 from workbench.records.gates import Decision
@@ -40,7 +40,7 @@ def table(headers: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
 
 
 def run_name(run: Run) -> str:
-    return f"{code(' '.join(filter(None, [run.system.name, run.system.version])))} (run {short_run_id(run.run_id)})"
+    return f"{code(run.system.label)} (run {short_run_id(run.run_id)})"
 
 
 def metric_name(metric: Metric) -> str:
@@ -66,9 +66,7 @@ def decisions(decided: Sequence[Decision]) -> list[str]:
         for each in decided
     )
     reasons = "\n".join(
-        f"- {code(each.rule_id)}: {prose(f'{reason_text(each)} {next_step_text(each)}'.rstrip())}"
-        for each in decided
-        if each.state != State.PASS
+        f"- {code(each.rule_id)}: {prose(explanation_text(each))}" for each in decided if each.state != State.PASS
     )
     return [table(["State", "Rule", "Requires", ">Estimate", "Interval", "Cases"], rows), reasons]
 

@@ -1,10 +1,12 @@
 """Printing. Users' text reaches the terminal as text: no markup, no escape sequences."""
 
 import re
+import shutil
 import sys
+import textwrap
 import traceback
 from collections.abc import Iterable, Sequence
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, TextIO
 
 import click
 
@@ -16,6 +18,7 @@ if TYPE_CHECKING:
     from rich.table import Table
 
 _CONTROLS = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
+_COMMAND = re.compile("`[^`\n]+`|^ +(?:oloproof|cd) .*", re.MULTILINE)
 _UNLIMITED_WIDTH = 10_000
 _SHORT_CELL = 10
 _LONGEST_WORD = 24
@@ -45,11 +48,31 @@ def console(*, stderr: bool = False) -> "Console":
 
 
 def say(text: str = "", style: str | None = None) -> None:
-    console().print(printable(text), style=style, soft_wrap=True)
+    console().print(_wrapped(printable(text), sys.stdout), style=style, soft_wrap=True)
+
+
+def quote(text: str) -> None:
+    """A user's text, with its own line breaks and no others."""
+    click.echo(printable(text))
 
 
 def warn(text: str) -> None:
-    click.echo(printable(text), err=True)
+    click.echo(_wrapped(printable(text), sys.stderr), err=True)
+
+
+def _wrapped(text: str, stream: TextIO) -> str:
+    """A terminal would break a line within a word. Commands and addresses stay whole, so that they can be copied."""
+    if not stream.isatty():
+        return text
+    width = shutil.get_terminal_size().columns
+
+    def filled(line: str) -> str:
+        indent = " " * (len(line) - len(line.lstrip()))
+        return textwrap.fill(line, width, subsequent_indent=indent, break_long_words=False, break_on_hyphens=False)
+
+    # Printable text has no NUL, so that can stand for a space at which a line may not break.
+    lines = _COMMAND.sub(lambda match: match[0].replace(" ", "\0"), text).split("\n")
+    return "\n".join(map(filled, lines)).replace("\0", " ")
 
 
 def print_json(document: object) -> None:

@@ -5,14 +5,14 @@ from typing import TYPE_CHECKING
 
 import click
 
-from workbench.cli.options import complete_run, config_option, json_option, policy_option
+from workbench.cli.options import NAMING_RUNS, complete_run, config_option, json_option, policy_option
 from workbench.cli.output import print_json, print_table, say
 
 if TYPE_CHECKING:
     from workbench.records.gates import Decision
 
 
-@click.command("plan")
+@click.command("plan", epilog=NAMING_RUNS)
 @click.argument("name", metavar="[RUN]", default="latest", shell_complete=complete_run)
 @click.option(
     "--baseline",
@@ -50,7 +50,7 @@ def command(name: str, baseline: str | None, policy_file: Path | None, config: P
 
 
 def _print(undecided: "list[Decision]") -> None:
-    from workbench.analysis.sentences import next_step_text, reason_text
+    from workbench.analysis.sentences import explanation_text
 
     planned = [each for each in undecided if each.plan and each.plan.even_odds]
     if planned:
@@ -61,7 +61,7 @@ def _print(undecided: "list[Decision]") -> None:
         say()
     for each in undecided:
         if each not in planned:
-            say(f"{each.rule_id}: {reason_text(each)} {next_step_text(each)}".rstrip())
+            say(f"{each.rule_id}: {explanation_text(each)}")
 
 
 def _row(decision: "Decision") -> list[str]:

@@ -4,9 +4,16 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 import click
+from msgspec.structs import asdict
 
-from workbench.cli.options import config_option, json_option
-from workbench.cli.output import print_json, printable, say
+from workbench.cli.options import (
+    NAMING_RUNS_AND_SELECTIONS,
+    complete_run,
+    complete_selection,
+    config_option,
+    json_option,
+)
+from workbench.cli.output import print_json, quote, say
 
 if TYPE_CHECKING:
     from workbench.actions.pushing import Destination
@@ -14,9 +21,11 @@ if TYPE_CHECKING:
     from workbench.records.workspace import Receipt
 
 
-@click.command("push")
-@click.argument("name", metavar="[RUN]", required=False)
-@click.option("--selection", metavar="ID", help="A saved selection, by its id or digest, with its candidates' runs.")
+@click.command("push", epilog=NAMING_RUNS_AND_SELECTIONS)
+@click.argument("name", metavar="[RUN]", required=False, shell_complete=complete_run)
+@click.option(
+    "--selection", metavar="ID", shell_complete=complete_selection, help="A saved selection, with its candidates' runs."
+)
 @click.option("--to", metavar="URL", help="The workspace. By default, `workspace:` in the project file.")
 @click.option("--dry-run", is_flag=True, help="Print exactly what would be sent, and send nothing.")
 @config_option
@@ -56,15 +65,13 @@ def _show(files: "Files", destination: "Destination", as_json: bool) -> None:
         print_json({"to": destination.address, "egress": sorted(destination.egress), "bytes": size, "files": texts})
         return
     for path, text in texts.items():
-        click.echo(printable(f"==> {path} <==\n{text}"))
+        quote(f"==> {path} <==\n{text}")
     where = destination.address or "the workspace"
     say(f"Nothing was sent. These {len(files)} files, {size:,} bytes compressed, would go to {where}.", "bold")
     say(_content(destination))
 
 
 def _report(receipt: "Receipt", address: str, destination: "Destination", as_json: bool) -> None:
-    from msgspec.structs import asdict
-
     from workbench.analysis.figures import counted
 
     if as_json:

@@ -4,12 +4,12 @@ from pathlib import Path
 
 import click
 
-from workbench.cli.options import complete_run, config_option, json_option
+from workbench.cli.options import NAMING_RUNS_AND_SELECTIONS, complete_run_or_selection, config_option, json_option
 from workbench.cli.output import print_json, say
 
 
-@click.command("report")
-@click.argument("name", metavar="ID", shell_complete=complete_run)
+@click.command("report", epilog=NAMING_RUNS_AND_SELECTIONS)
+@click.argument("name", metavar="ID", shell_complete=complete_run_or_selection)
 @click.option(
     "--html", "file", required=True, type=click.Path(dir_okay=False, path_type=Path), help="Where to write it."
 )
@@ -31,4 +31,5 @@ def command(name: str, file: Path, include_content: bool, config: Path | None, a
     if as_json:
         print_json({"id": report.id, "html": str(file), "includes_content": include_content})
     else:
-        say(f"Wrote {report.id} to {file}, with {'its cases' if include_content else 'none of its cases'}.")
+        content = "its cases' content" if include_content else "no case's content"
+        say(f"Wrote {report.id} to {file}, with {content}.")

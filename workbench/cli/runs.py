@@ -4,12 +4,12 @@ from pathlib import Path
 
 import click
 
-from workbench.cli.options import config_option, json_option
+from workbench.cli.options import Whole, config_option, json_option
 from workbench.cli.output import print_json, print_table, say
 
 
 @click.command("runs")
-@click.option("--limit", metavar="N", type=click.IntRange(1), default=50, show_default=True, help="How many to list.")
+@click.option("--limit", type=Whole(1), default=50, show_default=True, help="How many to list.")
 @config_option
 @json_option
 def command(limit: int, config: Path | None, as_json: bool) -> None:
@@ -30,7 +30,7 @@ def command(limit: int, config: Path | None, as_json: bool) -> None:
     rows = (
         [
             short_run_id(run.run_id),
-            f"{run.system.name} {run.system.version or ''}".strip(),
+            run.system.label,
             time_text(run.created_at),
             status_word(run),
             f"{run.suite.size:,}" if run.completeness == "COMPLETE" else f"{run.stored_cases:,} of {run.suite.size:,}",

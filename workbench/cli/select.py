@@ -31,9 +31,9 @@ def command(file: Path, save: bool, policy_file: Path | None, config: Path | Non
     \b
         select:
           candidates:
-            agent_a: run_01JC8Q2X7D    # a stored run
-            agent_b: agent_b.yaml      # a project file, run first
-            agent_c: agent_c.csv       # a results file, imported first
+            a: run_01JC8Q2X7D  # a stored run
+            b: b.yaml          # a project, run first
+            c: c.csv           # results, imported first
           objective:
             metric: cost_per_task
             direction: minimize
@@ -46,6 +46,8 @@ def command(file: Path, save: bool, policy_file: Path | None, config: Path | Non
     from workbench.records.errors import UsageError
     from workbench.store.bundles import save_selection, selection_path
 
+    if not file.exists():
+        raise UsageError(f"There is no {file}. Write one as `oloproof select --help` shows, or name another file.")
     written = read_select_file(file)
     with _open_store(file, config) as store:
         policy = load_policy(store, policy_file)

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import click
 
-from workbench.cli.options import browser_option, port_option
+from workbench.cli.options import browser_option, host_option, port_option
 
 
 @click.command("ui")
@@ -12,7 +12,7 @@ from workbench.cli.options import browser_option, port_option
 @port_option
 @browser_option
 @click.option("--no-token", is_flag=True, help="Let in every account on this machine. For loopback only.")
-@click.option("--host", default="127.0.0.1", show_default=True, help="The address to listen on.")
+@host_option
 @click.option(
     "--allow-host", "hosts", metavar="NAME", multiple=True, help="Another name to answer to, such as a proxy's."
 )

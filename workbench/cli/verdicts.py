@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from workbench.analysis.figures import denominator_text, estimate_text, interval_text, level_text
-from workbench.analysis.sentences import STATE_GLYPHS, STATE_WORDS, next_step_text, reason_text, requirement_text
+from workbench.analysis.sentences import STATE_GLYPHS, STATE_WORDS, explanation_text, requirement_text
 from workbench.cli.output import Styled, print_table, say
 from workbench.records.gates import Decision
 from workbench.records.metrics import Metric
@@ -23,7 +23,7 @@ def state_cell(state: State) -> Styled:
 
 def print_metrics(metrics: Sequence[Metric], *, signed: bool = False) -> None:
     headers = ["Metric", ">Difference" if signed else ">Estimate", _interval_header(metrics), "Cases"]
-    print_table(headers, ([_name(each, each.metric), *_numbers(each, signed)] for each in metrics))
+    print_table(headers, ([_name(each), *_numbers(each, signed)] for each in metrics))
 
 
 def print_decisions(decisions: Sequence[Decision]) -> None:
@@ -32,7 +32,7 @@ def print_decisions(decisions: Sequence[Decision]) -> None:
         [
             state_cell(each.state),
             each.rule_id,
-            f"{_name(each, each.metric)} {requirement_text(each)}",
+            f"{_name(each)} {requirement_text(each)}",
             *_numbers(each, each.kind in COMPARISON_KINDS),
         ]
         for each in decisions
@@ -42,11 +42,12 @@ def print_decisions(decisions: Sequence[Decision]) -> None:
     if unsettled:
         say()
     for each in unsettled:
-        say(f"{each.rule_id}: {reason_text(each)} {next_step_text(each)}".rstrip())
+        say(f"{each.rule_id}: {explanation_text(each)}")
 
 
-def _name(metric: Metric, name: str) -> str:
-    return f"{name} [{metric.scope.removeprefix('slice/')}]" if metric.scope.startswith("slice/") else name
+def _name(metric: Metric) -> str:
+    in_slice = metric.scope.startswith("slice/")
+    return metric.metric + (f" [{metric.scope.removeprefix('slice/')}]" if in_slice else "")
 
 
 def _numbers(metric: Metric, signed: bool) -> list[str]:

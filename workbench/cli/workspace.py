@@ -1,11 +1,12 @@
 """`oloproof workspace`."""
 
+import shlex
 from pathlib import Path
 from typing import get_args
 
 import click
 
-from workbench.cli.options import json_option, port_option
+from workbench.cli.options import host_option, json_option, port_option
 from workbench.cli.output import print_json, print_table, say, warn
 from workbench.records.workspace import MAX_PUSH_BYTES, Role
 
@@ -20,7 +21,7 @@ def command() -> None:
 @command.command("serve")
 @_folder
 @port_option
-@click.option("--host", default="127.0.0.1", show_default=True, help="The address to listen on.")
+@host_option
 @click.option("--allow-host", "hosts", metavar="NAME", multiple=True, help="The name under which a proxy serves it.")
 @click.option("--base-path", metavar="PATH", default="", help="The sub-path under which a proxy serves it.")
 def serve(folder: Path, port: int | None, host: str, hosts: tuple[str, ...], base_path: str) -> None:
@@ -42,7 +43,8 @@ def serve(folder: Path, port: int | None, host: str, hosts: tuple[str, ...], bas
         if host not in LOOPBACK:
             warn("It speaks plain HTTP. Let only a TLS proxy reach it, or tokens can be read on the way.")
         if not tokens:
-            warn(f"Nobody can sign in yet. Run `oloproof workspace token create {folder} NAME --role owner`.")
+            create = f"oloproof workspace token create {shlex.quote(str(folder))} NAME --role owner"
+            warn(f"Nobody can sign in yet. Run `{create}`.")
         server.run()
 
 
@@ -94,7 +96,7 @@ def listing(folder: Path, as_json: bool) -> None:
         say("Nobody holds a token. `oloproof workspace token create DIR NAME` makes one.")
 
 
-@token.command("revoke")
+@token.command("revoke", short_help="End NAME's token and its browser sessions.")
 @_folder
 @click.argument("name")
 @json_option

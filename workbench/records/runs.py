@@ -19,6 +19,10 @@ class System(Struct, frozen=True):
     config: dict[str, Json] = {}
     digest: str = ""
 
+    @property
+    def label(self) -> str:
+        return f"{self.name} {self.version or ''}".strip()
+
 
 class Evaluator(Struct, frozen=True, omit_defaults=True):
     criterion: str

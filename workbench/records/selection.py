@@ -17,6 +17,7 @@ NoteKind: TypeAlias = Literal["raw_numbers", "uncorrected", "missing", "left_out
 
 FORMAT = 1
 ID_PREFIX = "sel_"
+SELECTION_FILE = "selection.json"
 MAX_CANDIDATES = 100
 MAX_NAME_LENGTH = 200
 

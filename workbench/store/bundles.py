@@ -9,12 +9,16 @@ import msgspec
 from msgspec import Meta, Struct
 
 from workbench.records.errors import NotFoundError, StoreError, UsageError
-from workbench.records.selection import FORMAT, ID_PREFIX, SavedSelection, Selection, document_digest, id_for
+from workbench.records.runs import Run
+from workbench.records.selection import FORMAT, SELECTION_FILE, SavedSelection, Selection, document_digest, id_for
 from workbench.store.exports import write_file
+from workbench.store.names import saved_selection_ids
 from workbench.store.paths import Paths
+from workbench.store.runs import find_run
+from workbench.store.store import Store
 
-FILE_NAME = "selection.json"
 MAX_BYTES = 20 * 1024 * 1024
+_NAMED = 5
 
 
 class DamagedSelectionError(UsageError):
@@ -58,7 +62,7 @@ def decode_selection(text: bytes, place: str) -> SavedSelection:
 
 
 def selection_path(paths: Paths, selection_id: str) -> Path:
-    return paths.bundles / selection_id / FILE_NAME
+    return paths.bundles / selection_id / SELECTION_FILE
 
 
 def save_selection(paths: Paths, selection: Selection) -> SavedSelection:
@@ -80,7 +84,7 @@ def save_selection(paths: Paths, selection: Selection) -> SavedSelection:
 def list_selections(paths: Paths) -> tuple[list[SavedSelection], list[Unreadable]]:
     """Those that read, newest first, and those that do not."""
     saved, unreadable = [], []
-    for selection_id in _ids(paths):
+    for selection_id in saved_selection_ids(paths):
         try:
             saved.append(_read(paths, selection_id))
         except DamagedSelectionError as error:
@@ -90,21 +94,29 @@ def list_selections(paths: Paths) -> tuple[list[SavedSelection], list[Unreadable
 
 def find_selection(paths: Paths, name: str) -> SavedSelection:
     """By its id, which is its folder's name, by its digest, or by the path of its folder or its file."""
-    if (folder := Path(name.removesuffix(FILE_NAME))).parent.parts[-2:] == paths.bundles.parts[-2:]:
+    folder = Path(name.removesuffix(SELECTION_FILE))
+    if folder.parent.parts[-2:] == paths.bundles.parts[-2:]:
         name = folder.name
-    digits = name.removeprefix("sha256:")
-    for selection_id in _ids(paths):
-        if selection_id == name:
-            return _read(paths, selection_id)
-        if selection_id == id_for(digits) and (saved := _read(paths, selection_id)).selection.digest.startswith(
-            f"sha256:{digits}"
-        ):
+    ids, digits = saved_selection_ids(paths), name.removeprefix("sha256:")
+    if name in ids:
+        return _read(paths, name)
+    if id_for(digits) in ids:
+        saved = _read(paths, id_for(digits))
+        if saved.selection.digest.startswith(f"sha256:{digits}"):
             return saved
-    raise NotFoundError(f'This project has no saved selection "{name}". `oloproof select FILE --save` makes one.')
+    remedy = "`oloproof select FILE --save` makes one."
+    if ids:
+        remedy = f"It has {', '.join(ids[:_NAMED])}{' and more' if ids[_NAMED:] else ''}."
+    raise NotFoundError(f'This project has no saved selection "{name}". {remedy}')
 
 
-def _ids(paths: Paths) -> list[str]:
-    return sorted(file.parent.name for file in paths.bundles.glob(f"{ID_PREFIX}*/{FILE_NAME}"))
+def stored_runs(store: Store, selection: Selection, *, partly_read: bool = False) -> dict[str, Run]:
+    """By candidate name, those of its runs that the project still has."""
+    found = {}
+    for candidate in selection.candidates:
+        with suppress(NotFoundError):
+            found[candidate.name] = find_run(store, candidate.run_id, partly_read=partly_read)
+    return found
 
 
 def _read(paths: Paths, selection_id: str) -> SavedSelection:

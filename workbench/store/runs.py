@@ -85,7 +85,8 @@ def _resolve(store: Store, name: str) -> str:
     if relative := re.fullmatch(r"latest(?:~([0-9]{1,9}))?", name):
         ids, back = run_ids(store), int(relative[1] or 0)
         if back >= len(ids):
-            raise NotFoundError(f"There is no run {name}: this project has {len(ids)}. `oloproof run` makes one.")
+            has = f"only {len(ids):,}. `oloproof runs` lists them" if ids else "none yet. `oloproof run` makes one"
+            raise NotFoundError(f"There is no run {name}: this project has {has}.")
         return ids[back]
     wanted = name.lower()
     matches = [

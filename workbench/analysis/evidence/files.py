@@ -16,12 +16,11 @@ from workbench.records.bundles import FORMAT, Bundle, Files, Manifest, MismatchE
 from workbench.records.cases import Case
 from workbench.records.digests import digest
 from workbench.records.jsontext import to_json
-from workbench.records.selection import Selection
+from workbench.records.selection import SELECTION_FILE, Selection
 
 T = TypeVar("T")
 
 MANIFEST = "bundle.json"
-SELECTION = "selection.json"
 
 _RUN_ID = r"[A-Za-z0-9_-]{1,64}"
 _HEADER = re.compile(rf"runs/({_RUN_ID})/header\.json")
@@ -41,7 +40,7 @@ def cases_path(run_id: str) -> str:
 
 
 def files_of(bundle: Bundle, includes: frozenset[str]) -> Files:
-    files = {SELECTION: _readable(bundle.selection)} if bundle.selection else {}
+    files = {SELECTION_FILE: _readable(bundle.selection)} if bundle.selection else {}
     for each in bundle.runs:
         files[header_path(each.header.run.run_id)] = _readable(each.header)
         files[cases_path(each.header.run.run_id)] = each.measurements
@@ -88,10 +87,10 @@ def manifest_in(files: Files) -> Manifest:
 
 def bundle_in(files: Files, manifest: Manifest) -> Bundle:
     run_ids = [match[1] for path in manifest.files if (match := _HEADER.fullmatch(path))]
-    selection = _document(files, SELECTION, Selection) if manifest.kind == "selection" else None
+    selection = _document(files, SELECTION_FILE, Selection) if manifest.kind == "selection" else None
     if not selection and len(run_ids) != 1:
         raise MismatchError(f"{MANIFEST}: a run's bundle holds one run, and this lists {len(run_ids)}.")
-    known = {MANIFEST, *map(header_path, run_ids), *map(cases_path, run_ids), *([SELECTION] if selection else [])}
+    known = {MANIFEST, *map(header_path, run_ids), *map(cases_path, run_ids), *([SELECTION_FILE] if selection else [])}
     if others := files.keys() - known:
         raise MismatchError(f"{min(others)}: this file is no part of the bundle. Move it out if it is your own.")
     return Bundle([_run(files, run_id) for run_id in run_ids], selection)

@@ -4,7 +4,7 @@ from msgspec.structs import replace
 
 from workbench.analysis.decisions import gate_of
 from workbench.analysis.evidence.allow_list import KEYED, Disclosure, allowed
-from workbench.analysis.sentences import next_step_text, reason_text, run_answer
+from workbench.analysis.sentences import explanation_text, run_answer
 from workbench.analysis.specs import recomputable
 from workbench.records.bundles import RunHeader
 from workbench.records.cases import Case, Suite
@@ -30,7 +30,7 @@ def shared_selection(selection: Selection, disclosure: Disclosure) -> Selection:
 
 def worded(run: Run, gate: Gate | None) -> RunHeader:
     decisions = gate.decisions if gate else ()
-    reasons = {each.rule_id: f"{reason_text(each)} {next_step_text(each)}".strip() for each in decisions}
+    reasons = {each.rule_id: explanation_text(each) for each in decisions}
     return RunHeader(run_answer(run, gate), reasons, gate, run)
 
 

@@ -12,7 +12,7 @@ from workbench.analysis.decisions import decide
 from workbench.analysis.evidence import published
 from workbench.analysis.evidence.allow_list import Disclosure, allowed
 from workbench.analysis.evidence.differences import require_same, require_same_figures, same_figures
-from workbench.analysis.evidence.files import SELECTION, bundle_in, check_seal, header_path, manifest_in
+from workbench.analysis.evidence.files import bundle_in, check_seal, header_path, manifest_in
 from workbench.analysis.evidence.headers import shared_selection, shared_suite, with_digests, worded
 from workbench.analysis.evidence.provenance import has_cases, reported_standing, taken_on_trust
 from workbench.analysis.evidence.restoring import Restored, restore
@@ -25,7 +25,7 @@ from workbench.records.errors import UsageError
 from workbench.records.gates import Decision, Gate
 from workbench.records.metrics import Metric
 from workbench.records.policy import Policy
-from workbench.records.selection import Selection, sealed
+from workbench.records.selection import SELECTION_FILE, Selection, sealed
 from workbench.records.values import RunValues
 
 _AS_SHARED = Disclosure()
@@ -70,7 +70,7 @@ def rederive(files: Files, *, selection_too: bool = True) -> Rederived:
     for shared in bundle.runs:
         run_id = shared.header.run.run_id
         if selection and all(each.run_id != run_id for each in selection.candidates):
-            raise MismatchError(f"{header_path(run_id)}: this run is no candidate in {SELECTION}.")
+            raise MismatchError(f"{header_path(run_id)}: this run is no candidate in {SELECTION_FILE}.")
         with recomputing(header_path(run_id)):
             runs.append(restore(shared))
             _rederive_run(runs[-1], findings)
@@ -119,10 +119,10 @@ def rederive_selection(selection: Selection, runs: Mapping[str, RunValues]) -> l
     """`runs` are by run id. Returns the sentences that differ, for `require_our_wording`."""
     for each in selection.candidates:
         if each.run_id not in runs:
-            raise MismatchError(f'{SELECTION}: "{each.name}" is the run {each.run_id}, which is not there.')
-    with recomputing(SELECTION):
+            raise MismatchError(f'{SELECTION_FILE}: "{each.name}" is the run {each.run_id}, which is not there.')
+    with recomputing(SELECTION_FILE):
         again = shared_selection(select_again(selection, runs), _AS_SHARED)
-        place = f"{SELECTION}: "
+        place = f"{SELECTION_FILE}: "
         reworded = require_same_figures(place, selection, replace(again, id=selection.id, digest=selection.digest))
         if not reworded:
             require_same(place, selection, sealed(selection))
