@@ -28,6 +28,9 @@ def verdicts(folder, evaluator, pairs, checks=""):
         ),
         ({"type": "exact_match", "field": "a", "expected_field": "b"}, [({"a": None}, {"b": None}, True)]),
         ({"type": "contains"}, [("abc", "b", True), ("abc", "B", False), (120, 12, True), ("a", ["a"], False)]),
+        ({"type": "contains", "field": "a"}, [({"a": "x"}, {"a": None}, EXCLUDED), ({"a": "x"}, "", EXCLUDED)]),
+        ({"type": "contains"}, [({"a": ["one\ntwo"]}, "one\ntwo", True), ({"a": [1, None]}, "{'a': [1, None]}", True)]),
+        ({"type": "regex", "pattern": r"\b\d{4}\b", "pass_if": "no_match"}, [({"a": "Card:\n4111"}, None, False)]),
         ({"type": "regex", "pattern": r"\d"}, [("a1", None, True), ("a", None, False), (None, None, False)]),
         ({"type": "regex", "pattern": r"\d", "pass_if": "no_match"}, [("a1", None, False), ("a", None, True)]),
         (

@@ -7,7 +7,7 @@ from typing import Literal
 from workbench.engine.evaluators.fields import BothFields, OutputField
 from workbench.engine.evaluators.registry import PASSED, Answer, Check, Setup, entry
 from workbench.engine.evaluators.runaway import time_limited
-from workbench.records.cases import Measurement
+from workbench.records.cases import Case, Measurement
 from workbench.records.jsontext import Json, to_json
 
 _QUOTED_LENGTH = 80
@@ -54,7 +54,11 @@ def contains(options: BothFields, setup: Setup) -> Check:
             return PASSED
         return Measurement(False, rationale=f"The output does not contain {_quoted(expected)}.")
 
-    return Check(measure, excludes=options.lacks_expected)
+    def excludes(case: Case) -> str | None:
+        blank = options.expected_of(case) in (None, "")
+        return "The expected text is empty, and any output contains that." if blank else options.lacks_expected(case)
+
+    return Check(measure, excludes=excludes)
 
 
 @entry("regex", Regex)
@@ -92,7 +96,16 @@ def _is_written_as(value: Json, cell: Json) -> bool:
 
 
 def _text(value: Json) -> str:
-    return "" if value is None else str(value)
+    return value if isinstance(value, str) else "" if value is None else _printed(value)
+
+
+def _printed(value: Json) -> str:
+    """As Python prints it, but with no escapes, which would hide a word that follows a line break."""
+    if isinstance(value, dict):
+        return "{" + ", ".join(f"'{key}': {_printed(item)}" for key, item in value.items()) + "}"
+    if isinstance(value, list):
+        return f"[{', '.join(map(_printed, value))}]"
+    return f"'{value}'" if isinstance(value, str) else str(value)
 
 
 def _quoted(value: Json) -> str:
