@@ -1,6 +1,5 @@
 """Diagnosing by experiment: a staged run's failed cases are run again. This runs the user's code, so no page may."""
 
-import gc
 from collections import Counter
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
@@ -9,13 +8,11 @@ import numpy as np
 from msgspec.structs import replace
 
 from workbench.actions.derived_fields import events_of
-from workbench.actions.running import Observer, Request, carry_out
+from workbench.actions.running import Observer, Request, carry_out, loaded_plan
 from workbench.analysis.interventions import Trial, with_labels, with_labels_of
 from workbench.analysis.outcomes import Outcome, criterion_outcomes, repeat_outcomes
 from workbench.engine.evaluators.retrieval import RANKING_TYPES
-from workbench.engine.loading import loading
-from workbench.engine.plan import Plan, make_plan
-from workbench.engine.provenance import provenance_of
+from workbench.engine.plan import Plan
 from workbench.engine.replaying import Change, Replayer, gold_context
 from workbench.engine.runner import Runner
 from workbench.project.yamlfile import did_you_mean
@@ -24,10 +21,9 @@ from workbench.records.cases import Case, Observation
 from workbench.records.digests import digest, short_run_id
 from workbench.records.errors import UsageError, WorkbenchError
 from workbench.records.interventions import Intervention
-from workbench.records.runs import Evaluator, Provenance, Run
+from workbench.records.runs import Evaluator, Run
 from workbench.records.traits import Relevance, relevance_of
 from workbench.store.attached import read_attached
-from workbench.store.cache import salt
 from workbench.store.cases import read_cases
 from workbench.store.runs import read_values
 from workbench.store.store import Store
@@ -61,21 +57,15 @@ def intervene(
     """The reports on the change, oldest first: a replay takes its labels from a gold-context one, made if need be."""
     _check_run(run, request)
     failures = _failures(store, run, criterion)
-    folder = request.project.section.folder
-    provenance = provenance_of(folder, request.project_file)
-    try:
-        with loading(folder, salt(store), enter=True) as loader:
-            plan = make_plan(request.project, request.dataset, loader)
-            _check_unchanged(run, Runner(store, plan).header(), criterion)
-            replayer = Replayer(plan, loader, run, criterion, failures.cases, failures.observations)
-            bench = _Bench(store, run, failures, replayer, provenance, observer or Observer(), control)
-            planned = replayer.plan(change)
-            if change == _GOLD:
-                return [bench.report(change, planned)]
-            gold = _labels(store, run, criterion, control) or bench.report(_GOLD, replayer.plan(_GOLD))
-            return [gold, bench.report(change, planned, gold)]
-    finally:
-        gc.unfreeze()
+    with loaded_plan(store, request) as (plan, loader):
+        _check_unchanged(run, Runner(store, plan).header(), criterion)
+        replayer = Replayer(plan, loader, run, criterion, failures.cases, failures.observations)
+        bench = _Bench(store, run, failures, replayer, observer or Observer(), control)
+        planned = replayer.plan(change)
+        if change == _GOLD:
+            return [bench.report(change, planned)]
+        gold = _labels(store, run, criterion, control) or bench.report(_GOLD, replayer.plan(_GOLD))
+        return [gold, bench.report(change, planned, gold)]
 
 
 @dataclass(frozen=True)
@@ -84,7 +74,6 @@ class _Bench:
     run: Run
     failures: _Failures
     replayer: Replayer
-    provenance: Provenance
     observer: Observer
     control: bool
 
@@ -114,7 +103,7 @@ class _Bench:
 
     def _verdicts(self, plan: Plan) -> list[bool | None]:
         runner = Runner(self.store, plan, reuse=False)
-        child = carry_out(self.store, plan, runner, self.provenance, self.observer).run
+        child = carry_out(self.store, plan, runner, self.observer).run
         if child.completeness != "COMPLETE":
             raise WorkbenchError(f"The experiment did not finish, so no case was labelled. {child.reason}")
         # A crash says nothing of where the answer went wrong, however the criterion counts it.

@@ -1,11 +1,11 @@
 """Running a project: check it, call the system, judge the answers and decide the release."""
 
 import gc
-from asyncio import AbstractEventLoop
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
 
@@ -32,6 +32,9 @@ from workbench.store.cache import salt
 from workbench.store.gates import newest_gate
 from workbench.store.runs import find_run, list_runs, read_values
 from workbench.store.store import Store
+
+if TYPE_CHECKING:
+    from asyncio import AbstractEventLoop
 
 
 class Observer:
@@ -100,7 +103,7 @@ def run_request(
     *,
     reuse: bool = True,
     once: bool = False,
-    loop: AbstractEventLoop | None = None,
+    loop: "AbstractEventLoop | None" = None,
 ) -> Result:
     """With `once`, an earlier run that this one would only repeat is returned in its place."""
     observer = observer or Observer()

@@ -2,7 +2,6 @@
 
 import os
 import sys
-from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, nullcontext
 from pathlib import Path
@@ -15,14 +14,12 @@ from workbench.analysis.factors.interventions import table_of
 from workbench.analysis.figures import counted
 from workbench.cli.factors import print_intervention
 from workbench.cli.output import print_json, say, warn
-from workbench.cli.run_progress import problems_in
+from workbench.cli.run_problems import Problems
 from workbench.engine.process import take_stdout
 from workbench.project.config import PROJECT_FILE
 from workbench.records.cases import Case, Observation
 from workbench.records.runs import Run
 from workbench.store.runs import find_run
-
-_PROBLEMS_SHOWN = 3
 
 
 def experiment(name: str, criterion: str, change: Change, config: Path | None, *, control: bool, as_json: bool) -> None:
@@ -32,8 +29,8 @@ def experiment(name: str, criterion: str, change: Change, config: Path | None, *
         request = read_request(config or store.paths.root / PROJECT_FILE, gated=False)
         with _printing_to_stderr() if as_json else nullcontext():
             reports = intervene(store, request, run, criterion, change, control=control, observer=observer)
-        for text, count in observer.problems.most_common(_PROBLEMS_SHOWN):
-            warn(f"{count:,} × {text}")
+        for line in observer.problems.commonest():
+            warn(line)
         if as_json:
             print_json(diagnose_run(store, run, criterion).document())
         else:
@@ -44,14 +41,14 @@ def experiment(name: str, criterion: str, change: Change, config: Path | None, *
 
 class _Narrator(Observer):
     def __init__(self) -> None:
-        self.problems: Counter[str] = Counter()
+        self.problems = Problems()
 
     def started(self, run: Run, cases: Sequence[Case], cancel: Callable[[str], None]) -> None:
         change = run.system.config["intervention"].replace("gold_", "gold ")
         warn(f"Running {counted(len(cases), 'failed case')} again: {change}.")
 
     def finished(self, observations: Sequence[Observation]) -> None:
-        self.problems.update(problems_in(observations))
+        self.problems.add(observations)
 
 
 @contextmanager

@@ -1,5 +1,6 @@
 """Printing. Users' text reaches the terminal as text: no markup, no escape sequences."""
 
+import os
 import re
 import shutil
 import sys
@@ -48,7 +49,15 @@ def console(*, stderr: bool = False) -> "Console":
 
 
 def say(text: str = "", style: str | None = None) -> None:
-    console().print(_wrapped(printable(text), sys.stdout), style=style, soft_wrap=True)
+    if _is_plain():
+        click.echo(printable(text))
+    else:
+        console().print(_wrapped(printable(text), sys.stdout), style=style, soft_wrap=True)
+
+
+def _is_plain() -> bool:
+    """Whether standard output is a file or a pipe that wants no styles, so that rich need not load."""
+    return not (sys.stdout.isatty() or os.environ.get("FORCE_COLOR"))
 
 
 def quote(text: str) -> None:
@@ -87,10 +96,10 @@ def print_table(headers: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
     grid = [[Styled(printable(cell), getattr(cell, "style", "")) for cell in row] for row in (titles, *rows)]
     widths = [max(map(cell_len, column)) for column in zip(*grid, strict=True)]
     right = [header.startswith(">") for header in headers]
-    terminal = console()
-    if not terminal.is_terminal:
+    if _is_plain():
         click.echo("\n".join(_aligned(row, widths, right) for row in grid))
         return
+    terminal = console()
     narrowest = [_narrowest(column) for column in zip(*grid, strict=True)]
     spare = terminal.width - sum(narrowest) - 2 * (len(widths) - 1)
     if spare < 0:

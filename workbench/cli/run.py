@@ -18,13 +18,16 @@ def command(config: Path | None, policy_file: Path | None, no_cache: bool, as_js
     Answers are reused while the system's code, the files that it reads and its environment are unchanged.
     With --json, standard output carries one event a line.
     """
-    from workbench.actions.opening import open_store
-    from workbench.actions.running import read_request, run_request
-    from workbench.cli.run_events import EventStream
-    from workbench.cli.run_progress import Terminal
-    from workbench.project.config import PROJECT_FILE
-    from workbench.records.errors import WorkbenchError
-    from workbench.store.paths import find_project
+    from workbench.engine.process import long_lived
+
+    with long_lived():
+        from workbench.actions.opening import open_store
+        from workbench.actions.running import read_request, run_request
+        from workbench.cli.run_events import EventStream
+        from workbench.cli.run_progress import Terminal
+        from workbench.project.config import PROJECT_FILE
+        from workbench.records.errors import WorkbenchError
+        from workbench.store.paths import find_project
 
     project_file = config or find_project().root / PROJECT_FILE
     if not config and not project_file.exists():

@@ -1,53 +1,42 @@
 """`oloproof run` for people: a progress bar, then the answer."""
 
 import sys
-from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
-
-from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeRemainingColumn
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING
 
 from workbench.actions.running import Observer, Result
 from workbench.analysis.figures import counted
 from workbench.analysis.sentences import run_answer
 from workbench.cli.output import console, report_error, say, warn
+from workbench.cli.run_problems import Problems
 from workbench.cli.verdicts import print_decisions, print_metrics
 from workbench.records.cases import Case, Observation
 from workbench.records.digests import short_run_id
 from workbench.records.errors import WorkbenchError
-from workbench.records.jsontext import preview
 from workbench.records.runs import Run
 
-_PROBLEMS_SHOWN = 3
+if TYPE_CHECKING:
+    from rich.progress import Progress
 
 
 class Terminal(Observer):
     def __init__(self) -> None:
-        self._problems: Counter[str] = Counter()
-        self._errors = 0
-        self._bar = Progress(
-            BarColumn(),
-            MofNCompleteColumn(),
-            TimeRemainingColumn(),
-            TextColumn("{task.description}"),
-            console=console(stderr=True),
-            transient=True,
-            auto_refresh=False,
-            redirect_stdout=sys.stdout.isatty(),
-        )
+        self._problems = Problems()
+        self._bar = _progress_bar() if sys.stderr.isatty() else None
 
     def note(self, text: str) -> None:
         warn(text)
 
     def started(self, run: Run, cases: Sequence[Case], cancel: Callable[[str], None]) -> None:
-        self._task = self._bar.add_task("", total=run.suite.size * run.repeats)
-        if sys.stderr.isatty():
+        if self._bar:
+            self._task = self._bar.add_task("", total=run.suite.size * run.repeats)
             self._bar.start()
 
     def finished(self, observations: Sequence[Observation]) -> None:
-        self._errors += sum(each.error is not None for each in observations)
-        self._problems.update(problems_in(observations))
-        errors = counted(self._errors, "error") if self._errors else ""
-        self._bar.update(self._task, advance=len(observations), description=errors, refresh=self._bar.live.is_started)
+        self._problems.add(observations)
+        if self._bar:
+            errors = counted(self._problems.system_errors, "error") if self._problems.system_errors else ""
+            self._bar.update(self._task, advance=len(observations), description=errors, refresh=True)
 
     def ended(self, result: Result) -> None:
         self._stop_bar()
@@ -55,7 +44,7 @@ class Terminal(Observer):
         say(run_answer(run, gate), "bold")
         if run.reason:
             say(run.reason)
-        say(f"{' '.join(filter(None, [run.system.name, run.system.version]))}, {run.run_id}", "dim")
+        say(f"{run.system.label}, {run.run_id}", "dim")
         decisions = gate.decisions if gate else ()
         if decisions:
             say()
@@ -76,24 +65,31 @@ class Terminal(Observer):
         return report_error(error, as_json=False)
 
     def _stop_bar(self) -> None:
-        if self._bar.live.is_started:
+        if self._bar:
             self._bar.stop()
 
     def _print_problems(self) -> None:
-        if self._problems:
+        if lines := self._problems.commonest():
             say()
             say("What went wrong most often:")
-        for text, count in self._problems.most_common(_PROBLEMS_SHOWN):
-            say(f"  {count:,} × {' '.join(text.split())}")
+            for line in lines:
+                say(f"  {line}")
 
 
-def problems_in(observations: Sequence[Observation]) -> Iterator[str]:
-    for each in observations:
-        if each.error:
-            yield f"The system: {each.error.type}: {preview(each.error.message)}"
-        for criterion, measurement in each.measurements.items():
-            if measurement.status == "ERROR":
-                yield f"{criterion}: {preview(measurement.rationale)}"
+def _progress_bar() -> "Progress":
+    # Slow to import, and a log never needs it.
+    from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeRemainingColumn
+
+    return Progress(
+        BarColumn(),
+        MofNCompleteColumn(),
+        TimeRemainingColumn(),
+        TextColumn("{task.description}"),
+        console=console(stderr=True),
+        transient=True,
+        auto_refresh=False,
+        redirect_stdout=sys.stdout.isatty(),
+    )
 
 
 def _reuse_text(run: Run) -> str:

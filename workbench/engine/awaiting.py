@@ -4,11 +4,14 @@ A coroutine that blocks, as one does that uses a sync client, keeps the others f
 neither their latency nor part of their timeout.
 """
 
-import asyncio
 import threading
 from collections.abc import Awaitable
 from contextlib import closing, suppress
 from time import perf_counter
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from asyncio import AbstractEventLoop
 
 _BLOCKED_AFTER_S = 1
 _POLL_S = 0.1
@@ -43,7 +46,7 @@ class _Call:
 
 
 class Awaiter:
-    def __init__(self, loop: asyncio.AbstractEventLoop | None = None) -> None:
+    def __init__(self, loop: "AbstractEventLoop | None" = None) -> None:
         """With no loop, one of our own starts when first needed."""
         self._loop = loop
         self._ours = loop is None
@@ -52,6 +55,8 @@ class Awaiter:
 
     def wait(self, awaitable: Awaitable[object], timeout_s: float) -> tuple[object, BaseException | None, float]:
         """Its value, its error and its seconds. It runs in the caller's context, and is cancelled when time is up."""
+        import asyncio  # Slow to import, and most systems have no coroutine.
+
         loop, call, offered = self._current(), _Call(awaitable), perf_counter()
         future = asyncio.run_coroutine_threadsafe(call.run(), loop)
         while not call.done.wait(min(_POLL_S, timeout_s)):
@@ -71,14 +76,16 @@ class Awaiter:
             with suppress(RuntimeError):
                 self._loop.call_soon_threadsafe(self._loop.stop)
 
-    def _current(self) -> asyncio.AbstractEventLoop:
+    def _current(self) -> "AbstractEventLoop":
+        import asyncio
+
         with self._lock:
             if self._loop is None:
                 self._loop = asyncio.new_event_loop()
                 threading.Thread(target=_serve, args=[self._loop], name="oloproof-loop", daemon=True).start()
             return self._loop
 
-    def _leave_if_blocked(self, loop: asyncio.AbstractEventLoop) -> None:
+    def _leave_if_blocked(self, loop: "AbstractEventLoop") -> None:
         """A coroutine that hangs without awaiting stops the loop, and would time out every later case."""
         with self._lock:
             if self._ours and loop is self._loop:
@@ -88,6 +95,6 @@ class Awaiter:
                     self._loop = None
 
 
-def _serve(loop: asyncio.AbstractEventLoop) -> None:
+def _serve(loop: "AbstractEventLoop") -> None:
     with closing(loop):
         loop.run_forever()

@@ -1,10 +1,11 @@
 """An exception from users' code as a record that is safe to store."""
 
+import traceback
 from contextlib import suppress
 from pathlib import Path
 
-from workbench.engine.loading import users_frames
 from workbench.engine.secrets import environment_secrets, without_secrets
+from workbench.engine.watching import is_users
 from workbench.records.cases import Fault
 from workbench.records.jsontext import storable
 
@@ -22,3 +23,12 @@ class Faults:
             message = without_secrets(storable(str(error)), environment_secrets())[:_MESSAGE_LENGTH]
         frames = users_frames(error, self._root)[-_FRAMES:]
         return Fault(type(error).__name__, message, {"traceback": frames} if frames else None)
+
+
+def users_frames(error: BaseException, root: Path) -> list[str]:
+    """Where in the user's own files the error passed, outermost first."""
+    return [
+        f"{Path(file).relative_to(root) if Path(file).is_relative_to(root) else file}:{line} in {frame.f_code.co_name}"
+        for frame, line in traceback.walk_tb(error.__traceback__)
+        if Path(file := frame.f_code.co_filename).is_absolute() and is_users(file, root)
+    ]

@@ -4,7 +4,6 @@ import inspect
 import os
 import re
 import sys
-import traceback
 from collections.abc import Callable, Iterator
 from contextlib import chdir, contextmanager, nullcontext, suppress
 from importlib import import_module, invalidate_caches
@@ -12,6 +11,7 @@ from operator import attrgetter
 from pathlib import Path
 from typing import Any
 
+from workbench.engine.faults import users_frames
 from workbench.engine.footprint import WATCHED, Footprint, owned_by
 from workbench.engine.livestate import live_digest
 from workbench.engine.marks import Mark, World
@@ -42,11 +42,8 @@ class Loader:
     def function(self, section: Section, key: str) -> tuple[Callable[[Any], Any], Footprint]:
         """The function of one argument that the key names."""
         function, footprint = self.attribute(section, key)
-        try:
-            with suppress(ValueError):
-                inspect.signature(function).bind(None)
-        except TypeError:
-            raise section.error(f"{section.values[key]} must be a function of one argument.", key) from None
+        if not accepts(function, 1):
+            raise section.error(f"{section.values[key]} must be a function of one argument.", key)
         return function, footprint
 
     def attribute(self, section: Section, key: str) -> tuple[Any, Footprint]:
@@ -113,13 +110,14 @@ def split_target(section: Section, key: str) -> tuple[str, str]:
     return module.removesuffix(".py"), attribute
 
 
-def users_frames(error: BaseException, root: Path) -> list[str]:
-    """Where in the user's own files the error passed, outermost first."""
-    return [
-        f"{Path(file).relative_to(root) if Path(file).is_relative_to(root) else file}:{line} in {frame.f_code.co_name}"
-        for frame, line in traceback.walk_tb(error.__traceback__)
-        if Path(file := frame.f_code.co_filename).is_absolute() and is_users(file, root)
-    ]
+def accepts(function: Any, count: int) -> bool:
+    """Whether it can be called with this many arguments. One with no signature, as a built-in may be, is trusted."""
+    try:
+        with suppress(ValueError):
+            inspect.signature(function).bind(*[None] * count)
+    except TypeError:
+        return False
+    return True
 
 
 @contextmanager

@@ -1,9 +1,9 @@
 """The measurement link. Quick checks run in line; the others go to workers, through the cache."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
 from typing import cast
 
+from msgspec import Struct
 from msgspec.structs import replace
 
 from workbench.engine.budget import Meter
@@ -19,15 +19,14 @@ from workbench.store.cache import read_observations
 from workbench.store.store import Store
 
 
-@dataclass
-class _Slow:
+class _Slow(Struct):
     """A criterion that is measured by workers."""
 
     name: str
     check: Check
     work: Work
     reusable: Reusable
-    under_way: dict[bytes, Job] = field(default_factory=dict)
+    under_way: dict[bytes, Job] = {}
 
 
 class Judgments:

@@ -1,7 +1,8 @@
 """A project made ready to run: every mistake that can be found without calling the system is found here."""
 
-from dataclasses import dataclass
 from datetime import UTC, datetime
+
+from msgspec import Struct
 
 from workbench.engine.evaluators.registry import Criterion, Setup, build_criterion
 from workbench.engine.loading import Loader
@@ -16,8 +17,7 @@ from workbench.records.runs import Run
 MAX_CALLS = 50_000_000
 
 
-@dataclass(frozen=True)
-class Plan:
+class Plan(Struct, frozen=True):
     run: Run
     project: Project
     dataset: Dataset

@@ -12,6 +12,8 @@ from time import monotonic
 from typing import BinaryIO, NoReturn
 
 CTRL_C = "It was stopped with Ctrl-C."
+WORKER = "oloproof-worker"
+"""The name of each thread that calls the user's code."""
 _EXIT_GRACE_S = 3
 _ECHO_S = 0.5
 """Signals this close together are one: a terminal sends it to every process, and a parent passes it on as well."""
@@ -55,7 +57,7 @@ def cancelling_on_signals(cancel: Callable[[str], None]) -> Iterator[None]:
 
 @contextmanager
 def long_lived() -> Iterator[None]:
-    """What is built inside is never scanned for cycles: on a large dataset that scanning is most of the time."""
+    """What is built inside is never scanned for cycles: for imports and datasets that is much of the time."""
     collecting = gc.isenabled()
     gc.disable()
     try:
@@ -79,7 +81,7 @@ def leave(exit_code: int) -> NoReturn:
     for stream in (sys.stdout, sys.stderr):
         with suppress(OSError, ValueError):
             stream.flush()
-    workers = [thread for thread in threading.enumerate() if thread.name == "oloproof-worker"]
+    workers = [thread for thread in threading.enumerate() if thread.name == WORKER]
     for worker in workers:
         worker.join(0.2 / len(workers))
     # A thread that is printing while the interpreter shuts down can abort it, with another exit code.

@@ -1,17 +1,16 @@
 """Plans for running a staged system's failed cases again, with one thing changed or with nothing."""
 
-import inspect
 from collections.abc import Callable, Mapping, Sequence
-from contextlib import suppress
-from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from operator import attrgetter
 from typing import Any
 
 import msgspec
+from msgspec import Struct
+from msgspec.structs import replace
 
 from workbench.engine.evaluators.registry import Criterion
-from workbench.engine.loading import Loader
+from workbench.engine.loading import Loader, accepts
 from workbench.engine.plan import Plan
 from workbench.engine.systems.stages import Replay, Stages
 from workbench.project.dataset import Dataset
@@ -25,8 +24,7 @@ from workbench.records.runs import Run
 from workbench.records.suites import suite_of
 
 
-@dataclass(frozen=True)
-class Change:
+class Change(Struct, frozen=True):
     kind: str
     """gold_context, top_k, reranker, or control for no change."""
     value: Any = None
@@ -70,7 +68,7 @@ class Replayer:
         suite = suite_of(parent.suite.name, cases)
         self._plan = replace(
             plan,
-            run=msgspec.structs.replace(
+            run=replace(
                 plan.run,
                 suite=suite,
                 evaluators=(record,),
@@ -86,10 +84,10 @@ class Replayer:
     def plan(self, change: Change) -> Plan:
         plan = self._plan
         settings = plan.target.settings | change.params | {"intervention": change.kind}
-        system = msgspec.structs.replace(plan.run.system, config=plan.run.system.config | settings)
+        system = replace(plan.run.system, config=plan.run.system.config | settings)
         return replace(
             plan,
-            run=msgspec.structs.replace(plan.run, run_id=new_run_id(), created_at=datetime.now(UTC), system=system),
+            run=replace(plan.run, run_id=new_run_id(), created_at=datetime.now(UTC), system=system),
             target=replace(plan.target, stages=self._changed(change), settings=settings, reads=attrgetter("id")),
         )
 
@@ -107,15 +105,12 @@ class Replayer:
                 )
             if change.value == settings.top_k:
                 raise UsageError(f"The run's top_k is already {change.value}. Give --top-k another.")
-            settings = msgspec.structs.replace(settings, top_k=change.value)
+            settings = replace(settings, top_k=change.value)
         return replace(self._stages, settings=settings, replay=replay)
 
     def _reranker(self, name: str) -> Callable[[Json, list[Passage]], object]:
         section = Section({"reranker": name}, "--reranker")
         function: Callable[[Json, list[Passage]], object] = self._loader.attribute(section, "reranker")[0]
-        try:
-            with suppress(ValueError):
-                inspect.signature(function).bind(None, None)
-        except TypeError:
-            raise section.error(f"{name} must be a function of the input and the passages.") from None
+        if not accepts(function, 2):
+            raise section.error(f"{name} must be a function of the input and the passages.")
         return function

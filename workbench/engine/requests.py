@@ -1,5 +1,6 @@
 """JSON over HTTP, for systems and judges: what is worth retrying, a limit of size, and no secret in any message."""
 
+import sys
 import threading
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
@@ -21,6 +22,9 @@ if TYPE_CHECKING:
 
 MAX_RESPONSE_BYTES = 32 * 1024 * 1024
 _REFUSALS_BEFORE_GIVING_UP = 32
+
+# httpx loads its own command line, with rich and pygments, unless importing that fails.
+sys.modules.setdefault("httpx._main", None)  # type: ignore[arg-type]
 
 _loading_certificates = threading.Lock()
 

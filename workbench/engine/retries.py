@@ -4,7 +4,6 @@ import random
 import time
 from collections.abc import Mapping
 from contextlib import suppress
-from email.utils import parsedate_to_datetime
 
 _FIRST_WAIT_S = 0.5
 _LONGEST_WAIT_S = 30
@@ -54,6 +53,8 @@ def status_error(status: int, message: str, headers: Mapping[str, str], body: st
 
 
 def _asked_wait(headers: Mapping[str, str]) -> float | None:
+    from email.utils import parsedate_to_datetime  # Slow to import, and only HTTP needs it.
+
     with suppress(KeyError, ValueError):
         return float(headers["retry-after-ms"]) / 1000
     with suppress(KeyError, ValueError):

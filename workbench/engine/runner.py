@@ -2,10 +2,10 @@
 
 import os
 import threading
-from asyncio import AbstractEventLoop
 from collections.abc import Callable, Sequence
 from datetime import UTC, datetime
 from functools import partial
+from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
 
@@ -25,13 +25,18 @@ from workbench.records.digests import digest
 from workbench.records.runs import CacheCounts, Run
 from workbench.store.store import Store
 
+if TYPE_CHECKING:
+    from asyncio import AbstractEventLoop
+
 _TICK_S = 0.1
 _BATCH = 4096
 """The most that is under way at once, and so the most that a crash can lose."""
 
 
 class Runner:
-    def __init__(self, store: Store, plan: Plan, *, reuse: bool = True, loop: AbstractEventLoop | None = None) -> None:
+    def __init__(
+        self, store: Store, plan: Plan, *, reuse: bool = True, loop: "AbstractEventLoop | None" = None
+    ) -> None:
         """Coroutines run on `loop`, which another thread is running, or else on one of ours."""
         self._store, self._run, self._settings = store, plan.run, plan.target.settings
         self._cancelled: str | None = None

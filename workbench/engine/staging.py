@@ -4,10 +4,10 @@ The cache gains an entry only for a call that was really made, so an entry's foo
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
 from typing import Any
 
-import msgspec
+from msgspec import Struct
+from msgspec.structs import replace
 
 from workbench.engine.executing import Executions
 from workbench.engine.recorder import Recorder
@@ -23,8 +23,7 @@ _UNDER_WAY_PER_WORKER = 8
 _LEAST_UNDER_WAY = 64
 
 
-@dataclass
-class _Answering:
+class _Answering(Struct):
     case: Case
     repeat: int
     key: bytes
@@ -32,8 +31,8 @@ class _Answering:
     """The slots that it answers."""
     progress: Progress
     calls: Calls
-    made: list[bytes] = field(default_factory=list)
-    stored: dict[int, Observation] = field(default_factory=dict)
+    made: list[bytes] = []
+    stored: dict[int, Observation] = {}
 
 
 class StagedExecutions(Executions):
@@ -131,7 +130,7 @@ class StagedExecutions(Executions):
         for key in () if self._stages.replay else answering.made:
             self.reusable.add(key, answering.waiting[0])
         observations = [
-            msgspec.structs.replace(first, cached=not error and not answering.made),
+            replace(first, cached=not error and not answering.made),
             *(self._again(first, slot, cached=not error) for slot in answering.waiting[1:]),
         ]
         self.hits += sum(each.cached for each in observations)

@@ -6,7 +6,6 @@ A case costs a queue entry here, with no task or future of its own.
 import threading
 from collections import deque
 from collections.abc import Callable
-from dataclasses import dataclass, field
 from inspect import isawaitable
 from itertools import count
 from math import inf
@@ -14,9 +13,12 @@ from queue import SimpleQueue
 from time import perf_counter
 from typing import Any
 
+from msgspec import Struct
+
 from workbench.engine.awaiting import Awaiter
 from workbench.engine.budget import Caller, Meter
 from workbench.engine.footprint import OWNERS, Footprint
+from workbench.engine.process import WORKER
 from workbench.engine.recorder import RECORDER, Recorder
 from workbench.engine.retries import TransientTimeout, wait_before_retry
 
@@ -26,8 +28,7 @@ class CallTimeout(TransientTimeout):
         super().__init__(f"No answer within {timeout_s:g} s.", retryable=False)
 
 
-@dataclass(frozen=True)
-class Work:
+class Work(Struct, frozen=True):
     """What the jobs of one system or evaluator have in common."""
 
     call: Callable[[Any], object]
@@ -40,13 +41,12 @@ class Work:
     """Applied to a result before the code that made it can run again."""
 
 
-@dataclass(slots=True, eq=False)
-class Job:
+class Job(Struct, eq=False):
     work: Work
     argument: Any
     recorder: Recorder
     key: bytes
-    waiting: list[Any] = field(default_factory=list)
+    waiting: list[Any] = []
     """The caller's: all that this one call answers."""
     value: Any = None
     error: BaseException | None = None
@@ -94,7 +94,7 @@ class Workers:
     def _staff(self) -> None:
         while self._threads < min(self.size, self.outstanding) and not self._closed.is_set():
             self._threads += 1
-            threading.Thread(target=self._work, name="oloproof-worker", daemon=True).start()
+            threading.Thread(target=self._work, name=WORKER, daemon=True).start()
 
     def _work(self) -> None:
         while (job := self._queue.get()) and not self._closed.is_set():

@@ -11,6 +11,7 @@ from workbench.records.errors import UsageError
 
 PROJECT_FILE = "oloproof.yaml"
 
+Positive = Annotated[int, Meta(ge=1)]
 Seconds = Annotated[float, Meta(gt=0, le=86_400)]
 Egress = Literal[
     "raw_inputs",

@@ -1,16 +1,15 @@
 """`evaluate()`: a run from a script, a notebook or a test, stored like any other."""
 
-import asyncio
 import warnings
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from os import PathLike
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from workbench.actions.running import Observer, Request, Result, run_request
 from workbench.analysis.outcomes import Outcome, case_outcomes, event_criteria
-from workbench.analysis.sentences import next_step_text, reason_text, run_answer
+from workbench.analysis.sentences import explanation_text, run_answer
 from workbench.engine.loading import DECLARED
 from workbench.engine.outputs import NotJsonError, as_json
 from workbench.engine.process import CTRL_C
@@ -29,6 +28,9 @@ from workbench.store.cases import CaseRecord, read_cases
 from workbench.store.paths import Paths, find_project
 from workbench.store.runs import read_values
 from workbench.store.store import Store
+
+if TYPE_CHECKING:
+    from asyncio import AbstractEventLoop
 
 CaseResult = CaseRecord
 File = str | PathLike[str]
@@ -96,6 +98,8 @@ async def aevaluate(
     **settings: Any,
 ) -> Evaluation:
     """As `evaluate`, with coroutines running on the caller's event loop."""
+    import asyncio  # Slow to import, and every run loads this module.
+
     request, observer = _request(system, dataset, evaluators, policy, settings), _Warner()
     try:
         return await asyncio.to_thread(_carry_out, request, directory, cache, observer, asyncio.get_running_loop())
@@ -110,7 +114,7 @@ def assert_gate(evaluation: Evaluation) -> None:
         raise AssertionError("Nothing was gated. Give evaluate() a policy with a rule.")
     if evaluation.gate.exit_code:
         unsettled = (each for each in evaluation.decisions if each.state != State.PASS)
-        lines = (f"{each.rule_id}: {reason_text(each)} {next_step_text(each)}".rstrip() for each in unsettled)
+        lines = (f"{each.rule_id}: {explanation_text(each)}" for each in unsettled)
         raise AssertionError("\n".join([run_answer(evaluation.run, evaluation.gate), *lines]))
 
 
@@ -134,7 +138,7 @@ class _Warner(Observer):
 
 
 def _carry_out(
-    request: Request, directory: File | None, cache: bool, observer: Observer, loop: asyncio.AbstractEventLoop | None
+    request: Request, directory: File | None, cache: bool, observer: Observer, loop: "AbstractEventLoop | None"
 ) -> Evaluation:
     paths = find_project(Path(directory) if directory else None)
     with Store(paths) as store:

@@ -9,11 +9,10 @@ from msgspec import Meta, Struct
 
 from workbench.engine.evaluators.artifacts import artifact_reader, expected_by_case
 from workbench.engine.evaluators.registry import PASSED, Check, NotApplicable, Setup, Unmeasurable, entry
+from workbench.project.config import Positive
 from workbench.records.artifacts import AGENT_TRAJECTORY, AgentStep, AgentTrajectory
 from workbench.records.cases import Measurement
 from workbench.records.traits import route_of
-
-_Positive = Annotated[int, Meta(ge=1)]
 
 
 class NoOptions(Struct):
@@ -22,15 +21,15 @@ class NoOptions(Struct):
 
 class ToolCalled(Struct):
     tool_name: str
-    min_calls: _Positive = 1
+    min_calls: Positive = 1
 
 
 class MaxSteps(Struct):
-    max_steps: _Positive
+    max_steps: Positive
 
 
 class NoToolLoop(Struct):
-    max_repeats: _Positive = 2
+    max_repeats: Positive = 2
 
 
 class ToolSequence(Struct):

@@ -2,13 +2,12 @@
 
 import inspect
 from collections.abc import Awaitable, Callable
-from dataclasses import replace
 from typing import Any, Literal
 
 import msgspec
 from msgspec import Struct
 
-from workbench.engine.evaluators.registry import Answer, Check, Setup, Unmeasurable, entry
+from workbench.engine.evaluators.registry import SHARED_KEYS, Answer, Check, Setup, Unmeasurable, entry
 from workbench.engine.loading import DECLARED
 from workbench.engine.outputs import as_json
 from workbench.project.config import Seconds
@@ -52,8 +51,8 @@ def python(options: Python, setup: Setup) -> Check:
     footprint = None
     if setup.loader:
         function, footprint = setup.loader.function(section, "callable")
-        section = replace(section, values={**getattr(function, DECLARED, {}), **section.values})
-        options = section.read(Python, also=("type", "criterion", "on_execution_error"))
+        section = section.with_defaults(getattr(function, DECLARED, {}))
+        options = section.read(Python, also=SHARED_KEYS)
     limits = options.score_range
     if (options.value_type == "score" and not limits) or (limits and limits[0] >= limits[1]):
         raise section.error("a score needs its range. Add `score_range: [LOW, HIGH]`, with LOW below HIGH.")

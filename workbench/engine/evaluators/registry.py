@@ -12,7 +12,6 @@ That alone gives `type: short` in the project file and `oloproof.evaluators.Shor
 
 import pkgutil
 from collections.abc import Awaitable, Callable, Mapping, Sequence
-from dataclasses import dataclass
 from functools import cache
 from importlib import import_module
 from pathlib import Path
@@ -31,6 +30,8 @@ from workbench.records.jsontext import Json
 from workbench.records.runs import Evaluator
 
 PASSED = Measurement(True)
+SHARED_KEYS = ("type", "criterion", "on_execution_error")
+"""What every evaluator takes, besides its own options."""
 
 _PUBLISHED_TYPES = (
     *("predictive_", "conversation_", "groundedness_judge", "citation_support_judge", "probability_judge"),
@@ -59,8 +60,7 @@ class Answer(Struct, frozen=True, gc=False):
         return next((each.payload for each in reversed(self.artifacts) if each.kind == kind), None)
 
 
-@dataclass(frozen=True)
-class Check:
+class Check(Struct, frozen=True):
     measure: Callable[[Answer], Measurement | Awaitable[Measurement]]
     """Any exception makes the case missing, but a WorkbenchError, which ends the run."""
     criterion: str | None = None
@@ -86,8 +86,7 @@ class Check:
     """Of the user's code that it calls."""
 
 
-@dataclass(frozen=True)
-class Setup:
+class Setup(Struct, frozen=True):
     """What an entry may look at. Raise `section.error(...)` for a mistake in its options."""
 
     section: Section
@@ -106,15 +105,13 @@ Options = TypeVar("Options", bound=Struct)
 Builder: TypeAlias = Callable[[Options, Setup], Check]
 
 
-@dataclass(frozen=True)
-class Entry:
+class Entry(Struct, frozen=True):
     type: str
     options: Any
     build: Builder[Any]
 
 
-@dataclass(frozen=True)
-class Criterion:
+class Criterion(Struct, frozen=True):
     """A check, with the record that a run keeps of it."""
 
     record: Evaluator
@@ -142,7 +139,7 @@ def entries() -> dict[str, Entry]:
 def build_criterion(setup: Setup) -> Criterion:
     section = setup.section
     found = _entry_for(section)
-    options = section.read(found.options, also=("type", "criterion", "on_execution_error"))
+    options = section.read(found.options, also=SHARED_KEYS)
     check = found.build(options, setup)
     name = section.get("criterion", str, check.criterion)
     if not name:

@@ -2,19 +2,19 @@
 
 import math
 from collections.abc import Callable, Iterable
-from dataclasses import replace
 from typing import Annotated, Literal, TypeAlias
 
 from msgspec import Meta, Struct
+from msgspec.structs import replace
 
 from workbench.engine.evaluators.artifacts import artifact_reader, expected_by_case
 from workbench.engine.evaluators.registry import PASSED, Answer, Check, Setup, Unmeasurable, entry
+from workbench.project.config import Positive
 from workbench.records.artifacts import CITATIONS, CONTEXT, RETRIEVAL, Citations, Context, Id, Passage, Retrieval
 from workbench.records.cases import Measurement
 
 RANKING_TYPES = ("hit_rate", "recall", "mrr", "ndcg")
 
-_Rank = Annotated[int, Meta(ge=1)]
 Unit: TypeAlias = tuple[str, ...]
 Grades: TypeAlias = dict[Unit, float]
 Hits: TypeAlias = dict[int, float]
@@ -28,12 +28,12 @@ class Label(Struct):
 
 
 class AtFive(Struct):
-    k: _Rank = 5
+    k: Positive = 5
     relevance_unit: Literal["doc", "chunk"] = "doc"
 
 
 class AtTen(AtFive):
-    k: _Rank = 10
+    k: Positive = 10
 
 
 class CitationValidity(Struct):
@@ -43,13 +43,13 @@ class CitationValidity(Struct):
 @entry("hit_rate", AtFive)
 def hit_rate(options: AtFive, setup: Setup) -> Check:
     """Passes when something relevant is among the first k."""
-    return _Ranking(options, setup).check("hit_rate", lambda hits, grades: bool(hits))
+    return Positiveing(options, setup).check("hit_rate", lambda hits, grades: bool(hits))
 
 
 @entry("recall", AtFive)
 def recall(options: AtFive, setup: Setup) -> Check:
     """The share of what is relevant that is among the first k. A verdict, if no case has more than one such."""
-    ranking = _Ranking(options, setup)
+    ranking = Positiveing(options, setup)
     if all(len(grades) == 1 for grades in ranking.grades.values()):
         return ranking.check("recall", lambda hits, grades: bool(hits))
     return ranking.score("recall", lambda hits, grades: len(hits) / len(grades))
@@ -58,7 +58,7 @@ def recall(options: AtFive, setup: Setup) -> Check:
 @entry("mrr", AtTen)
 def mrr(options: AtTen, setup: Setup) -> Check:
     """One over the rank of the first relevant unit, or 0 beyond k."""
-    return _Ranking(options, setup).score("mrr", lambda hits, grades: 1 / min(hits) if hits else 0.0)
+    return Positiveing(options, setup).score("mrr", lambda hits, grades: 1 / min(hits) if hits else 0.0)
 
 
 @entry("ndcg", AtTen)
@@ -69,7 +69,7 @@ def ndcg(options: AtTen, setup: Setup) -> Check:
         ideal = sorted(grades.values(), reverse=True)[: options.k]
         return min(1.0, _gain(hits.items()) / _gain(enumerate(ideal, 1)))
 
-    return _Ranking(options, setup).score("ndcg", score)
+    return Positiveing(options, setup).score("ndcg", score)
 
 
 @entry("citation_validity", CitationValidity)
@@ -88,7 +88,7 @@ def citation_validity(options: CitationValidity, setup: Setup) -> Check:
     return Check(measure, criterion="citations_valid")
 
 
-class _Ranking:
+class Positiveing:
     def __init__(self, options: AtFive, setup: Setup) -> None:
         self._k, self._by_chunk = options.k, options.relevance_unit == "chunk"
         self._retrieval = artifact_reader(setup, RETRIEVAL, Retrieval)

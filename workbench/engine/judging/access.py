@@ -2,11 +2,11 @@
 
 import os
 import re
-from contextlib import suppress
 from dataclasses import dataclass, field
 from urllib.parse import SplitResult, urlsplit
 
 from workbench.engine.judging.formats import Provider
+from workbench.engine.requests import is_address
 from workbench.engine.secrets import looks_secret
 from workbench.project.yamlfile import Section
 from workbench.records.hosts import LOOPBACK
@@ -45,17 +45,16 @@ def _address(section: Section, provider: Provider, base_url: str | None) -> Spli
     text = base_url or _OWN_ADDRESSES.get(provider)
     if not text:
         raise section.error('"base_url" is missing. Add the server\'s address, such as http://localhost:8000/v1.')
-    with suppress(ValueError):
-        address = urlsplit(text.strip())
-        if "@" in address.netloc or address.query or address.fragment:
-            raise section.error(
-                "the address is stored with each run, so it may hold no password and no query. "
-                "Put a key in the environment, and name its variable in api_key_env.",
-                "base_url",
-            )
-        if address.scheme in ("http", "https") and address.hostname and address.port != 0:
-            return address
-    raise section.error('"base_url" is not an address. Write one such as https://HOST/v1.', "base_url")
+    if not is_address(text.strip()):
+        raise section.error('"base_url" is not an address. Write one such as https://HOST/v1.', "base_url")
+    address = urlsplit(text.strip())
+    if "@" in address.netloc or address.query or address.fragment:
+        raise section.error(
+            "the address is stored with each run, so it may hold no password and no query. "
+            "Put a key in the environment, and name its variable in api_key_env.",
+            "base_url",
+        )
+    return address
 
 
 def _default_variable(section: Section, provider: Provider, address: SplitResult) -> str | None:

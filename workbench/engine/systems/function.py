@@ -9,7 +9,7 @@ from workbench.project.yamlfile import Section
 def function_target(system: Section, loader: Loader | None) -> Target:
     if loader is None:
         split_target(system, "callable")
-        return Target(lambda case: None)
+        return Target()
     function, footprint = loader.function(system, "callable")
     named = system.values["callable"]
     return Target(

@@ -1,15 +1,12 @@
 """A class with `retrieve` and `generate` as the system."""
 
-import inspect
-from contextlib import suppress
-from dataclasses import replace
 from typing import Any
 
 import msgspec
 
 from workbench.engine.faults import Faults
 from workbench.engine.footprint import Footprint, owned_by
-from workbench.engine.loading import DECLARED, Loader, split_target
+from workbench.engine.loading import DECLARED, Loader, accepts, split_target
 from workbench.engine.systems.stages import COUNT, GENERATE, RETRIEVE, Settings, Stages
 from workbench.engine.systems.target import Target
 from workbench.project.yamlfile import Section
@@ -23,19 +20,17 @@ def rag_target(system: Section, loader: Loader | None) -> Target:
     section.allow(("object", *Settings.__struct_fields__))
     if loader is None or "object" not in section:
         split_target(section, "object")
-        return Target(lambda case: None)
+        return Target()
     named = section.values["object"]
     found, footprint = loader.attribute(section, "object")
     declared = getattr(found, DECLARED, {})
-    written = {key: value for key, value in section.values.items() if value is not None}
-    settings = replace(section, values=declared.get("rag", {}) | written).read(Settings, also=("object",))
+    settings = section.with_defaults(declared.get("rag", {})).read(Settings, also=("object",))
     if settings.top_k > settings.depth:
         raise section.error(f"top_k is {settings.top_k}, but only {settings.depth} are retrieved. Raise depth.")
     instance = _instance(section, found, footprint)
     for method in (RETRIEVE, GENERATE, *([COUNT] if settings.token_budget else [])):
         _check_method(section, instance, method)
     return Target(
-        lambda case: None,
         # The settings are no part of it: each is in the cache key of the stage that it bears on.
         identity=named if isinstance(named, str) else None,
         footprint=footprint,
@@ -60,11 +55,6 @@ def _instance(section: Section, found: Any, footprint: Footprint) -> Any:
 
 
 def _check_method(section: Section, instance: Any, name: str) -> None:
-    try:
-        with suppress(ValueError):
-            inspect.signature(getattr(instance, name)).bind(*_ARGUMENTS[name])
-    except (AttributeError, TypeError):
+    if not accepts(getattr(instance, name, None), len(_ARGUMENTS[name])):
         why = "a token_budget" if name == COUNT else "a staged system"
-        raise section.error(
-            f"{why} needs the method {name}({', '.join(_ARGUMENTS[name])}). Add it.", "object"
-        ) from None
+        raise section.error(f"{why} needs the method {name}({', '.join(_ARGUMENTS[name])}). Add it.", "object")

@@ -1,8 +1,7 @@
 """How a staged system answers, as a series of calls for someone else to make or to find in the cache."""
 
 from collections.abc import Callable, Generator, Sequence
-from dataclasses import dataclass, field
-from typing import Annotated, Any, NamedTuple, TypeAlias
+from typing import Annotated, Any, TypeAlias
 
 import msgspec
 from msgspec import Meta, Struct
@@ -10,6 +9,7 @@ from msgspec import Meta, Struct
 from workbench.engine.dotted import ABSENT, value_at
 from workbench.engine.outputs import as_json, copied
 from workbench.engine.recorder import Usage
+from workbench.project.config import Positive
 from workbench.records.artifacts import (
     CITATIONS,
     CONTEXT,
@@ -26,18 +26,16 @@ from workbench.records.jsontext import Json
 STAGES = "stages/v1"
 RETRIEVE, RERANK, COUNT, GENERATE = "retrieve", "rerank", "count_tokens", "generate"
 
-_Positive = Annotated[int, Meta(ge=1)]
-
 
 class Settings(Struct, frozen=True, omit_defaults=True):
-    depth: _Positive
-    top_k: _Positive
-    token_budget: _Positive | None = None
+    depth: Positive
+    top_k: Positive
+    token_budget: Positive | None = None
     index_version: str | None = None
     citations_path: str = "citations"
 
 
-class Call(NamedTuple):
+class Call(Struct, frozen=True):
     stage: str
     reads: Json
     """All that its result depends on, besides the system's identity."""
@@ -45,8 +43,7 @@ class Call(NamedTuple):
     keep: Callable[[object], Json]
 
 
-@dataclass
-class Outcome:
+class Outcome(Struct):
     """What one call gave, whether now or in an earlier run."""
 
     value: Json
@@ -65,12 +62,11 @@ class _Note(Struct, omit_defaults=True):
     tokens: list[int] | None = None
 
 
-@dataclass
-class Progress:
+class Progress(Struct):
     """One answer in the making."""
 
-    outcomes: dict[str, Outcome] = field(default_factory=dict)
-    recorded: list[Artifact] = field(default_factory=list)
+    outcomes: dict[str, Outcome] = {}
+    recorded: list[Artifact] = []
 
     def artifacts(self) -> list[Artifact]:
         own: list[Artifact] = []
@@ -92,8 +88,7 @@ def outcome_in(observation: Observation, stage: str) -> Outcome:
 Calls: TypeAlias = Generator[Call, Json, Any]
 
 
-@dataclass(frozen=True)
-class Replay:
+class Replay(Struct, frozen=True):
     """An experiment: retrieval is the earlier run's, every later call is made afresh, and none is kept for reuse."""
 
     earlier: Callable[[Case, int], Observation]
@@ -102,8 +97,7 @@ class Replay:
     rerank: Callable[[Json, list[Passage]], object] | None = None
 
 
-@dataclass(frozen=True)
-class Stages:
+class Stages(Struct, frozen=True):
     system: Any
     settings: Settings
     replay: Replay | None = None

@@ -1,8 +1,9 @@
 """What the engine needs of a system, whatever its kind."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
 from operator import attrgetter
+
+from msgspec import Struct
 
 from workbench.engine.footprint import Footprint
 from workbench.engine.systems.stages import Stages
@@ -10,10 +11,12 @@ from workbench.records.cases import Case
 from workbench.records.jsontext import Json
 
 
-@dataclass(frozen=True)
-class Target:
-    call: Callable[[Case], object]
-    """Returns the output, or an awaitable of it. Usage and artifacts go to `current_case()`."""
+class Target(Struct, frozen=True):
+    call: Callable[[Case], object] = lambda case: None
+    """Returns the output, or an awaitable of it. Usage and artifacts go to `current_case()`.
+
+    A staged system has none, nor has one that is only being checked.
+    """
     identity: Json = None
     """What its outputs depend on besides its name, version, config and footprint."""
     footprint: Footprint | None = None
@@ -30,5 +33,5 @@ class Target:
     reports_usage: bool = True
     stages: Stages | None = None
     """Of a system that is called a stage at a time, in place of `call`."""
-    settings: dict[str, Json] = field(default_factory=dict)
+    settings: dict[str, Json] = {}
     """Shown with its config and part of its digest, but not of the identity under which results are cached."""
