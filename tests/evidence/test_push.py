@@ -282,6 +282,14 @@ def test_the_token_goes_through_no_proxy_and_follows_no_redirect(project, worksp
     assert len(seen) == 1
 
 
+@pytest.mark.parametrize(("status", "remedy"), [(413, "size limit"), (502, "is running"), (504, "longer timeout")])
+def test_a_proxys_own_error_gets_its_own_remedy(project, status, remedy):
+    proxy = Flask(__name__)
+    proxy.add_url_rule("/api/push", "push", lambda: ("<h1>Error</h1>", status), methods=["POST"])
+    with served(proxy) as url, pytest.raises(UnreachableError, match=remedy):
+        send(project.files, url, "token")
+
+
 def test_another_servers_answer_is_never_success_and_cannot_steer_the_terminal(project):
     other = Flask(__name__)
     other.add_url_rule("/site/api/push", "site", lambda: "<h1>Welcome</h1>", methods=["POST"])

@@ -27,6 +27,11 @@ TOKEN_VARIABLE = "OLOPROOF_TOKEN"
 _TIMEOUT = httpx.Timeout(600, connect=10)
 _MAX_REPLY_BYTES = 2**20
 _QUOTED = 20_000
+_PROXY_REMEDIES = {
+    413: "Raise the size limit of the proxy in front of it",
+    502: "Check that the workspace behind that proxy is running",
+    504: "Give the proxy in front of it a longer timeout",
+}
 
 
 class RefusedError(UsageError):
@@ -83,9 +88,10 @@ def send(files: Files, address: str, token: str) -> Receipt:
         ):
             reply = next(response.iter_bytes(_MAX_REPLY_BYTES), b"")
     except (httpx.HTTPError, ImportError, ValueError) as error:
-        raise UnreachableError(
-            f"{address} did not answer the push ({error}). Check the address and push again, which is always safe."
-        ) from error
+        remedy = "Check the address and push again, which is always safe"
+        if "CERTIFICATE_VERIFY_FAILED" in str(error):
+            remedy = "If your own authority signed its certificate, name that authority's file in SSL_CERT_FILE"
+        raise UnreachableError(f"{address} did not answer the push ({error}). {remedy}.") from error
     return _receipt(response, reply, address)
 
 
@@ -100,9 +106,7 @@ def _receipt(response: httpx.Response, reply: bytes, address: str) -> Receipt:
             return msgspec.json.decode(reply, type=Receipt)
         message = msgspec.json.decode(reply, type=_Refusal).message[:_QUOTED]
     except (msgspec.DecodeError, UnicodeDecodeError) as error:
-        remedy = "Check that it is a workspace's address"
-        if response.status_code == httpx.codes.REQUEST_ENTITY_TOO_LARGE:
-            remedy = "Raise the size limit of the proxy in front of it"
+        remedy = _PROXY_REMEDIES.get(response.status_code, "Check that it is a workspace's address")
         raise UnreachableError(
             f"{address} answered HTTP {response.status_code}, but not as a workspace does. {remedy}, and push again."
         ) from error
