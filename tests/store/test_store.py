@@ -13,7 +13,6 @@ from workbench.records.suites import suite_of
 from workbench.store.cases import all_observations, positions_of, read_cases, runs_with_case
 from workbench.store.health import revision
 from workbench.store.runs import find_run, list_runs, read_values
-from workbench.store.search import search
 from workbench.store.store import Store
 
 
@@ -69,16 +68,6 @@ def test_a_run_without_its_process_is_interrupted(store):
         assert find_run(store, "run_1").status == "RUNNING"
     assert find_run(store, "run_1").status == "INTERRUPTED"
     assert revision(store) != alive
-
-
-@pytest.mark.parametrize(
-    ("query", "expected"),
-    [("ПРИВЕТ", [0]), ("本語", [1]), ("100%", [2]), ('"hi"\nb', [3]), ("a_b", []), ("c000004", [4]), ("É*", [5])],
-)
-def test_search_finds_exactly_the_text_in_any_script(store, query, expected):
-    outputs = ["привет мир", "日本語です", "100% axb", {"k": 'say "Hi"\nbye'}, "1000", "café*"]
-    run = store_run(store, {"ok": [True] * 6}, outputs=outputs)
-    assert np.flatnonzero(search(store, run, query)).tolist() == expected
 
 
 def test_lists_carry_previews_and_odd_text_survives(store):

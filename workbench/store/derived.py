@@ -1,4 +1,4 @@
-"""What a diagnosis reads in bulk, and what it keeps so as not to read it again."""
+"""What a diagnosis reads in bulk, and what is kept so that no page has to read it again."""
 
 import zlib
 from collections.abc import Callable, Iterator
@@ -19,10 +19,13 @@ from workbench.store.arrays import field_from, field_row
 from workbench.store.database import Database
 from workbench.store.schema import row_key
 from workbench.store.store import Store
+from workbench.store.trigrams import TrigramIndex
 from workbench.store.writer import Attached, Writer
 
 _BATCH = 2000
 _PACKED = "packed"
+_INDEX = "trigrams-1"
+"""A change of their hash takes a new number."""
 _KEEP_WAIT_MS = 200
 
 
@@ -97,7 +100,17 @@ def keep_derived_field(store: Store, field_id: str, field: Field) -> None:
         levels = (_compressed(field.bits_of(code)) for code in range(len(field.levels)))
         rows = [(field_id, _PACKED, to_json(field.levels), b"")]
         rows += [(f"{field_id}/{code}", "level", "", data) for code, data in enumerate(levels)]
-    _keep(store, lambda db: db.write_many("INSERT OR REPLACE INTO derived_fields VALUES (?,?,?,?)", rows))
+    _keep_rows(store, rows)
+
+
+def read_index(store: Store, owner: str) -> TrigramIndex | None:
+    sql = "SELECT levels, data FROM derived_fields WHERE id = ?"
+    rows = store.evidence.rows(sql, (f"{_INDEX}/{owner}",)) if store.evidence else []
+    return TrigramIndex(int(rows[0][0]), rows[0][1]) if rows else None
+
+
+def keep_index(store: Store, owner: str, index: TrigramIndex) -> None:
+    _keep_rows(store, [(f"{_INDEX}/{owner}", _INDEX, str(index.block_rows), index.signatures)])
 
 
 def keep_record(store: Store, record: Attached) -> None:
@@ -108,6 +121,10 @@ def _compressed(bits: NDArray[np.uint8]) -> bytes:
     # Most words are rare, so their bits are runs of zeros, and looking only for runs is three times quicker.
     compressor = zlib.compressobj(strategy=zlib.Z_RLE)
     return compressor.compress(bits.data) + compressor.flush()
+
+
+def _keep_rows(store: Store, rows: list[tuple[str, str, str, bytes]]) -> None:
+    _keep(store, lambda db: db.write_many("INSERT OR REPLACE INTO derived_fields VALUES (?,?,?,?)", rows))
 
 
 def _keep(store: Store, write: Callable[[Database], object]) -> None:
