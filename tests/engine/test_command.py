@@ -68,6 +68,14 @@ def test_prints_and_hung_threads_spoil_neither_the_events_nor_the_exit(tmp_path)
     assert all(words in done.stderr for words in ("importing", "raw", "child", "every case will run"))
 
 
+def test_a_run_says_where_the_system_crashed_and_why_nothing_was_gated(tmp_path):
+    project = Project(tmp_path, "def answer(n):\n  return {}['text']")
+    project.write("release.yaml", "rules: [{id: holds, metric: right, kind: superiority}]")
+    done = oloproof("run", cwd=tmp_path)
+    assert "4 × The system: KeyError: 'text' (at app.py:2 in answer)" in done.stdout
+    assert "Use `oloproof compare`" in done.stderr
+
+
 def test_a_mistake_is_one_error_event_and_the_system_is_not_called(tmp_path):
     project = Project(tmp_path, "def answer(n): open('called', 'w')")
     project.write("release.yaml", "rules:\n  - id: floor\n    metric: rihgt\n    min: 0.9")

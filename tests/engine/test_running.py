@@ -178,9 +178,10 @@ def test_waiting_behind_a_coroutine_that_blocks_is_no_fault_of_a_case(tmp_path):
     assert [each.status for each in found] == ["OK", "TIMEOUT", "OK", "OK", "OK", "OK"]
 
 
-def test_a_misnamed_policy_does_not_let_a_release_through(tmp_path):
+@pytest.mark.parametrize("name", ["release.yml", "Release.YML", "releases.yaml", "release.yaml.txt"])
+def test_a_misnamed_policy_does_not_let_a_release_through(tmp_path, name):
     project = Project(tmp_path)
-    project.write("release.yml", "rules: [{id: floor, metric: right, min: 0.99}]")
+    project.write(name, "rules: [{id: floor, metric: right, min: 0.99}]")
     with pytest.raises(UsageError, match=r"Rename it release\.yaml"):
         project.run()
 

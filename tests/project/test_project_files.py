@@ -47,7 +47,13 @@ def in_the_project(tmp_path, monkeypatch):
         (PROJECT.replace("cases.jsonl", "gone.jsonl"), ":2: there is no file"),
         (PROJECT.replace("app:answer", "app.answer"), ":5: .* module:name"),
         (PROJECT.replace("app:answer", "gone:answer"), ':5: there is no module "gone"'),
-        (PROJECT.replace("app:answer", "app:reply"), ':5: app has no "reply"'),
+        (PROJECT.replace("app:answer", "app:reply"), ':5: app has no "reply". Choose from: answer'),
+        (PROJECT + "rules: [{id: a}]", ":9: .* Move them to release.yaml"),
+        (PROJECT.replace("name: ", "name:\xa0"), ":5: .* no-break space"),
+        (PROJECT + "concurrency: 4", ":9: .* Write {system: 4}"),
+        (PROJECT + "budget: {usd:0.5}", ":9: .* space after the colon"),
+        (PROJECT + "budget: {usd: 0,5}", ":9: .* with a point"),
+        (PROJECT + "budget: {usd: '1,5'}", ":9: .* Write a number"),
         (PROJECT.replace("callable: app:answer", "http: {url: 'http://127.0.0.1'}"), ":5: .* needs a version"),
         (PROJECT.replace("  name", "\tname"), ":4: this is not valid YAML"),
         (PROJECT + "x: !!python/object/apply:os.getcwd []", ":9: the tag"),
@@ -67,10 +73,12 @@ def test_a_mistake_in_the_project_file_names_its_line(tmp_path, text, message):
 def test_values_are_read_as_they_were_meant(tmp_path):
     project = Project(tmp_path)
     text = PROJECT.replace("  name: desk", "  name: no\n  version: 1.10") + "    strip: no\n"
+    text += "replicates: '2'\n"
     text += "export_key: {fingerprint: a}\nworkspace: https://team.example\negress: [raw_inputs]\n"
     (tmp_path / "oloproof.yaml").write_bytes(text.replace("\n", "\r\n").encode("utf-16"))
     run = project.run()
     assert (run.system.name, run.system.version, run.evaluators[0].config["strip"]) == ("no", "1.10", False)
+    assert run.repeats == 2
     assert read_sharing(tmp_path / "oloproof.yaml") == Sharing("https://team.example", ("raw_inputs",))
 
 
@@ -146,3 +154,9 @@ def test_cases_without_ids_keep_theirs_when_the_file_is_reordered(tmp_path):
 
     assert len(ids(1, 2, 2)) == 3
     assert ids(1, 2, 2) == ids(2, 2, 1)
+
+
+def test_a_misspelt_key_of_one_case_is_named_with_its_line(tmp_path):
+    (tmp_path / "cases.jsonl").write_text('{"id": 1, "input": 1, "expected": 1}\n{"id": 2, "input": 2, "expeted": 2}')
+    (note,) = read_dataset(tmp_path / "cases.jsonl").notes
+    assert note.startswith("cases.jsonl:2: ") and note.endswith('Did you mean "expected"?')

@@ -20,10 +20,9 @@ from workbench.engine.provenance import provenance_of
 from workbench.engine.runner import Runner
 from workbench.project.config import Project, read_project
 from workbench.project.dataset import Dataset, read_dataset
-from workbench.project.policy import POLICY_FILE, check_rules, policy_from
-from workbench.project.yamlfile import Section, read_yaml, shown_path
+from workbench.project.policy import check_rules, policy_beside, policy_from
+from workbench.project.yamlfile import Section, read_yaml
 from workbench.records.cases import Case, Observation
-from workbench.records.errors import UsageError
 from workbench.records.gates import Gate
 from workbench.records.policy import Policy
 from workbench.records.runs import Run
@@ -78,12 +77,9 @@ def read_request(project_file: Path, policy_file: Path | None = None, *, gated: 
     """The project and its dataset, under the policy named or else the one beside the project file."""
     project_file = project_file.absolute().parent.resolve() / project_file.name
     project = read_project(project_file)
-    beside = project_file.with_name(POLICY_FILE)
-    if gated and not policy_file and not beside.exists() and (misnamed := beside.with_suffix(".yml")).exists():
-        raise UsageError(
-            f"{shown_path(misnamed)} would gate nothing. Rename it {POLICY_FILE}, or name it with --policy."
-        )
-    written = read_yaml(policy_file or beside) if policy_file or (gated and beside.exists()) else None
+    if gated and not policy_file:
+        policy_file = policy_beside(project_file)
+    written = read_yaml(policy_file) if policy_file else None
     policy = policy_from(written) if written else None
     with long_lived():
         dataset = read_dataset(project.section.file("dataset"), project.section.encoding("dataset"))
@@ -146,12 +142,15 @@ def carry_out(store: Store, plan: Plan, runner: Runner, observer: Observer, poli
 
 
 def _check_policy(request: Request, plan: Plan, observer: Observer) -> None:
-    if request.policy:
-        check_rules(request.policy, possible_specs(plan.run.specs), request.written_policy)
+    policy = request.policy
+    if policy:
+        check_rules(policy, possible_specs(plan.run.specs), request.written_policy)
     for note in plan.notes:
         observer.note(note)
-    if request.policy and request.policy.early_stopping:
+    if policy and policy.early_stopping:
         observer.note("The policy asks for early stopping, which the workbench does not do: every case will run.")
+    if policy and all(rule.compares for rule in policy.rules):
+        observer.note("Every rule of the policy compares two runs, so this run is not gated. Use `oloproof compare`.")
 
 
 def _repeated_run(store: Store, runner: Runner) -> Run | None:

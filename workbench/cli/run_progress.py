@@ -34,7 +34,8 @@ class Terminal(Observer):
 
     def finished(self, observations: Sequence[Observation]) -> None:
         self._problems.add(observations)
-        if self._bar:
+        # Redrawn only as cases finish, so that it leaves a debugger's prompt alone.
+        if self._bar and observations:
             errors = counted(self._problems.system_errors, "error") if self._problems.system_errors else ""
             self._bar.update(self._task, advance=len(observations), description=errors, refresh=True)
 

@@ -17,7 +17,7 @@ from workbench.engine.livestate import live_digest
 from workbench.engine.marks import Mark, World
 from workbench.engine.secrets import environment_secrets, without_secrets
 from workbench.engine.watching import is_users, watching
-from workbench.project.yamlfile import Section
+from workbench.project.yamlfile import Section, did_you_mean
 
 DECLARED = "__oloproof_declared__"
 """The attribute in which the SDK's decorators keep what they were given."""
@@ -69,7 +69,9 @@ class Loader:
             with owned_by(footprint):
                 return attrgetter(attribute)(module), footprint
         except AttributeError:
-            raise section.error(f'{module_name} has no "{attribute}". Check the name.', key) from None
+            own = [name for name, each in vars(module).items() if inspect.isfunction(each) or inspect.isclass(each)]
+            remedy = did_you_mean(attribute, own) if own else "Check the name."
+            raise section.error(f'{module_name} has no "{attribute}". {remedy}', key) from None
 
     def remember(self) -> None:
         for function, footprint in self._live:
@@ -105,7 +107,8 @@ class Loader:
 def split_target(section: Section, key: str) -> tuple[str, str]:
     target = section.get(key, str)
     if not _TARGET.fullmatch(target):
-        raise section.error(f'"{key}" is "{target}". Write it as module:name, such as app:answer.', key)
+        remedy = "Write it as module:name, such as app:answer, or src.app:answer if it is in src/app.py."
+        raise section.error(f'"{key}" is "{target}". {remedy}', key)
     module, _, attribute = target.partition(":")
     return module.removesuffix(".py"), attribute
 

@@ -6,7 +6,7 @@ from typing import Annotated, Literal
 
 from msgspec import Meta, Struct
 
-from workbench.project.yamlfile import Section, distinct, read_yaml, shown_path
+from workbench.project.yamlfile import Section, distinct, misnamed_as, read_yaml, shown_path
 from workbench.records.errors import UsageError
 
 PROJECT_FILE = "oloproof.yaml"
@@ -81,11 +81,15 @@ class Project:
 
 def read_project(path: Path) -> Project:
     if not path.is_file():
+        if misnamed := misnamed_as(path):
+            raise UsageError(f"There is no {shown_path(path)}. Rename {misnamed.name}, or name it with --config.")
         raise UsageError(
             f"There is no {shown_path(path)}. Run this in a project folder, name the file with --config, "
             "or start a project with `oloproof init`."
         )
     top = read_yaml(path.absolute())
+    if "rules" in top:
+        raise top.error("rules belong to the policy. Move them to release.yaml, beside this file.", "rules")
     top.allow(_KEYS, lacking=_LACKING)
     top.get("version", Literal[1], 1)
     top.get("project", str)
@@ -98,6 +102,10 @@ def project_from(top: Section) -> Project:
     evaluators = top.sections("evaluators")
     if not evaluators:
         raise top.error("it has no evaluators. Add one, such as {type: exact_match, criterion: correct}.", "evaluators")
+    if isinstance(count := top.values.get("concurrency"), int):
+        raise top.error(
+            f'"concurrency" is {count}. Write {{system: {count}}}, {{judge: {count}}} or both.', "concurrency"
+        )
     prices = [each.read(Price) for each in distinct(top.sections("pricing"), "model", "the model")]
     return Project(
         section=top,

@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from difflib import get_close_matches
 from pathlib import Path
 
 import msgspec
@@ -70,8 +71,15 @@ def dataset_of(name: str, rows: Sequence[Row], place: Place) -> Dataset:
     except RecursionError:
         raise UsageError(f"A case of the dataset {name} is nested too deeply. Flatten it.") from None
     if unread := sorted(keys - _KEYS):
-        notes += (f"The dataset's {preview(', '.join(unread))} is not read. To slice by it, put it under metadata.",)
+        notes += (_unread_note(unread, rows, place),)
     return Dataset(suite, cases, notes)
+
+
+def _unread_note(keys: list[str], rows: Sequence[Row], place: Place) -> str:
+    first = next(index for index, row in enumerate(rows) if keys[0] in row)
+    meant = get_close_matches(keys[0], ("input", "expected", "metadata", "group_id"), 1, cutoff=0.65)
+    remedy = f'Did you mean "{meant[0]}"?' if meant else "To slice by a key, put it under metadata."
+    return f"{place(first)}: the dataset's {preview(', '.join(keys))} is not read. {remedy}"
 
 
 def _case(case_id: str, row: Row, index: int, place: Place) -> Case:

@@ -7,7 +7,7 @@ from typing import Annotated, Literal
 from msgspec import Meta, Struct
 from msgspec.structs import asdict
 
-from workbench.project.yamlfile import Section, did_you_mean, distinct, read_yaml
+from workbench.project.yamlfile import Section, did_you_mean, distinct, misnamed_as, read_yaml, shown_path
 from workbench.records.errors import UsageError
 from workbench.records.metrics import GLOBAL, Direction, MetricSpec
 from workbench.records.policy import Family, Policy, Rule, RuleKind, State
@@ -61,6 +61,17 @@ class _WrittenRule(Struct):
     requires_manual_review: bool = False
     min_support: _Count | None = None
     description: str | None = None
+
+
+def policy_beside(project_file: Path) -> Path | None:
+    """A run with no policy exits 0, so a file that was surely meant as one is refused, never passed over."""
+    if (beside := project_file.with_name(POLICY_FILE)).exists():
+        return beside
+    if misnamed := misnamed_as(beside):
+        raise UsageError(
+            f"{shown_path(misnamed)} would gate nothing. Rename it {POLICY_FILE}, or name it with --policy."
+        )
+    return None
 
 
 def read_policy(path: Path, specs: Sequence[MetricSpec] | None = None) -> Policy:

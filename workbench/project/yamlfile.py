@@ -1,6 +1,7 @@
 """YAML files as mappings that know their lines, so that every mistake reads `file:line: cause. remedy`."""
 
 import os
+import re
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from difflib import get_close_matches
@@ -37,6 +38,12 @@ def shown_path(path: Path) -> str:
     return os.fspath(path.relative_to(here) if path.is_relative_to(here) else path)
 
 
+def misnamed_as(path: Path) -> Path | None:
+    """A file beside this absent one, named as it is but for letter case, a plural, `.yml` or an editor's `.txt`."""
+    pattern = re.compile(rf"{re.escape(path.stem)}s?\.ya?ml(\.txt)?", re.IGNORECASE)
+    return next((each for each in sorted(path.parent.glob("*")) if pattern.fullmatch(each.name)), None)
+
+
 @dataclass(frozen=True)
 class Section:
     """A mapping of a YAML file. `Section(values, "Name")` wraps one that came from Python and has no lines."""
@@ -70,7 +77,7 @@ class Section:
             if key in lacking and value:
                 raise self.lacks(f'"{key}"', key)
             if key not in known and key not in lacking:
-                raise self.error(f'unknown key "{key}". {did_you_mean(key, known)}', key)
+                raise self.error(f'unknown key "{key}". {_key_remedy(key, known)}', key)
 
     def lacks(self, feature: str, key: str | None = None) -> UsageError:
         return self.error(
@@ -137,6 +144,13 @@ class Section:
     def _entry(self, key: str | None) -> tuple[Node, Node] | None:
         entries = self.node.value if self.node else ()
         return next((entry for entry in entries if entry[0].value == key), None)
+
+
+def _key_remedy(key: str, known: Iterable[str]) -> str:
+    """Between braces, YAML reads both `min:0.8` and the 8 of `min: 0,8` as keys."""
+    if ":" in key:
+        return "Put a space after the colon."
+    return "Write a number with a point and no comma." if key.isdecimal() else did_you_mean(key, known)
 
 
 def distinct(sections: Iterable[Section], key: str, noun: str) -> Iterator[Section]:

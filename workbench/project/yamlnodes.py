@@ -32,10 +32,11 @@ def parse_yaml(content: bytes, source: str) -> tuple[dict[str, Json], MappingNod
         raise UsageError(f"{source} is nested more than {MAX_NESTING} levels deep. Flatten it.") from None
     except MarkedYAMLError as error:
         mark = error.problem_mark or error.context_mark
-        raise UsageError(
-            f"{source}:{mark.line + 1}: this is not valid YAML ({error.problem or error.context}). "
-            "Indent with spaces, close every bracket, and quote text that holds a colon or a backslash."
-        ) from None
+        remedy = "Indent with spaces, close every bracket, and quote text that holds a colon or a backslash."
+        if "\N{NO-BREAK SPACE}".encode() in content:
+            remedy = "It holds a no-break space, as text copied from a web page may. Type a plain one in its place."
+        cause = f"this is not valid YAML ({error.problem or error.context})"
+        raise UsageError(f"{source}:{mark.line + 1}: {cause}. {remedy}") from None
     except (YAMLError, ValueError, AssertionError):
         raise UsageError(f"{source} is not YAML in UTF-8. Save it as plain UTF-8 text.") from None
 

@@ -1,5 +1,8 @@
 """A YAML value beside the type that is wanted of it: what was meant, and how to ask for it."""
 
+from contextlib import suppress
+
+import msgspec
 from msgspec import inspect as types
 from ruamel.yaml.nodes import Node, ScalarNode, SequenceNode
 
@@ -12,7 +15,6 @@ _NOUNS: dict[type, str] = {
     types.FloatType: "a number",
     types.StrType: "text",
     types.DictType: "a mapping of keys to values",
-    types.StructType: "a mapping of keys to values",
 }
 
 
@@ -28,7 +30,7 @@ def _without_none(info: types.Type) -> list[types.Type]:
 
 
 def as_meant(value: Json, node: Node | None, info: types.Type) -> Json:
-    """What YAML leaves open, settled by the type wanted: `1.10` as text, `no` as false, `fail` as FAIL."""
+    """What YAML leaves open, settled by the type wanted: `1.10` as text, `"0.9"` as a number, `no` as false."""
     info, *others = _without_none(info)
     if others:
         return value
@@ -39,6 +41,9 @@ def as_meant(value: Json, node: Node | None, info: types.Type) -> Json:
         return [as_meant(item, each, info.item_type) for item, each in zip(value, nodes, strict=True)]
     if not isinstance(value, str):
         return value
+    if isinstance(info, types.IntType | types.FloatType):
+        with suppress(msgspec.DecodeError):
+            return msgspec.json.decode(value, type=int | float)
     spellings = _SWITCHES if isinstance(info, types.BoolType) else {str(c).lower(): c for c in _choices(info)}
     return spellings.get(value.lower(), value)
 
@@ -51,7 +56,7 @@ def wanted(info: types.Type) -> str:
         return f"one of {', '.join(map(str, choices))}" if len(choices) > 1 else str(choices[0])
     if isinstance(info, types.VarTupleType | types.ListType):
         least = f" of {info.min_length} or more" if info.min_length else ""
-        return f"a list{least}, each item {wanted(info.item_type)}"
+        return f"a list{least} in brackets, each item {wanted(info.item_type)}"
     if isinstance(info, types.TupleType):
         return f"a list of {len(info.item_types)}, each item {wanted(info.item_types[0])}"
     limits = {"gt": "above", "ge": "at least", "lt": "below", "le": "at most"}

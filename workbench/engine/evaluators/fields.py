@@ -22,9 +22,12 @@ class BothFields(OutputField, kw_only=True):
     expected_field: str | None = None
 
     def expected_of(self, case: Case) -> Json:
-        if case.expected is None:
-            return ABSENT
-        return value_at(case.expected, self.expected_field or (self.field if isinstance(case.expected, dict) else None))
+        return ABSENT if case.expected is None else value_at(case.expected, self._expected_path(case))
 
     def lacks_expected(self, case: Case) -> str | None:
-        return "The case has no expected value." if self.expected_of(case) is ABSENT else None
+        if case.expected is None:
+            return "The case has no expected value."
+        return f"The case has no expected.{self._expected_path(case)}." if self.expected_of(case) is ABSENT else None
+
+    def _expected_path(self, case: Case) -> str | None:
+        return self.expected_field or (self.field if isinstance(case.expected, dict) else None)
