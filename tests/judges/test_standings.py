@@ -4,11 +4,13 @@ from msgspec.structs import replace
 
 from tests.support.labels import judged_run, put_labels
 from tests.support.runs import UNJUDGED
+from workbench.actions import labelled
 from workbench.actions.importing import import_files
 from workbench.actions.judges import judge_report, standings
 from workbench.actions.labelled import Labels
 from workbench.records.labels import RegistryEntry
 from workbench.records.policy import Policy
+from workbench.store.labels import read_answers
 
 TRUTH = [True, False] * 15
 OTHER_ANSWERS = [f"another answer {index}" for index in range(30)]
@@ -95,6 +97,18 @@ def test_labelled_but_unjudged_is_missing_until_a_later_run_judges_it(store):
     assert (agreement.n_observed, agreement.n_missing, holds(store, run)) == (20, 10, ("evaluator_not_validated",))
     judged_run(store, TRUTH)
     assert holds(store, run) == ()
+
+
+def test_runs_without_the_labelled_answers_are_searched_once_and_a_later_one_with_them_still_counts(store, monkeypatch):
+    validated_run(store)
+    runs = [judged_run(store, TRUTH, model="other", outputs=OTHER_ANSWERS) for _ in range(8)]
+    assert report(store, runs[-1]).labels_on_unseen_answers == 30
+    read = []
+    monkeypatch.setattr(labelled, "read_answers", lambda *given: read.append(given[1].run_id) or read_answers(*given))
+    assert report(store, runs[-1]).labels_on_unseen_answers == 30
+    assert not {each.run_id for each in runs[:-1]} & set(read)
+    judged_run(store, TRUTH, model="other")
+    assert holds(store, runs[-1]) == ()
 
 
 def test_only_a_persons_newest_label_counts(store):

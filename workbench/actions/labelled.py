@@ -8,17 +8,22 @@ from collections.abc import Iterator, Sequence
 from functools import cached_property
 from typing import NamedTuple
 
+import numpy as np
+
 from workbench.records.cases import Case, Measurement, Observation
 from workbench.records.digests import digest
+from workbench.records.fields import Field
 from workbench.records.labels import SERVED_MODEL, Label, question_of
 from workbench.records.runs import Evaluator, Run
 from workbench.records.validations import Pair
 from workbench.store.attached import read_attached
+from workbench.store.derived import keep_derived_field, read_derived_field
 from workbench.store.labels import read_answers
 from workbench.store.runs import find_run, list_runs
 from workbench.store.store import Store
 
 _NO_VERDICT = Measurement(status="ERROR")
+_RUNS_WORTH_STORING = 5
 
 
 class Answer(NamedTuple):
@@ -102,7 +107,8 @@ class Labels:
         wanted = {each.answer_key: each.label.case_id for each in labelled}
         verdicts: dict[str, tuple[bool, str | None, str]] = {}
         attempted, by_another_model = set(), set()
-        for other in self._judged_by(run, evaluator, {each.label.run_id for each in labelled}):
+
+        def take_verdicts(other: Run) -> None:
             for answer in self.answers(other, [case_id for key, case_id in wanted.items() if key not in verdicts]):
                 found = answer.measurements.get(evaluator.criterion, _NO_VERDICT)
                 if found.status == "ERROR":
@@ -111,6 +117,14 @@ class Labels:
                     verdicts.setdefault(answer.key, (bool(found.value), found.rationale, other.run_id))
                 elif found.status == "OK":
                     by_another_model.add(answer.key)
+
+        # The run's own verdicts speak first, then those of the runs that were labelled.
+        others, labelled_runs = self._others_with(run, evaluator), {each.label.run_id for each in labelled}
+        for other in (run, *(each for each in others if each.run_id in labelled_runs)):
+            take_verdicts(other)
+        unjudged = {key: case_id for key, case_id in wanted.items() if key not in verdicts}
+        for other in self._giving_any(unjudged, [each for each in others if each.run_id not in labelled_runs]):
+            take_verdicts(other)
         missing = attempted - by_another_model
         return [
             Pair(label, *verdicts[key]) if key in verdicts else Pair(label, None)
@@ -130,11 +144,29 @@ class Labels:
                 known[case.id].append(answer)
         return (answer for case_id in case_ids for answer in known[case_id])
 
-    def _judged_by(self, run: Run, evaluator: Evaluator, labelled_runs: set[str]) -> list[Run]:
-        """The run's own verdicts speak first, then those of the runs that were labelled."""
-        same = [
+    def _others_with(self, run: Run, evaluator: Evaluator) -> list[Run]:
+        return [
             other
             for other in self.runs.values()
             if other.run_id != run.run_id and evaluator.digest in (each.digest for each in other.evaluators)
         ]
-        return [run, *sorted(same, key=lambda other: other.run_id not in labelled_runs)]
+
+    def _giving_any(self, wanted: dict[str, str], runs: list[Run]) -> Iterator[Run]:
+        """Those that gave one of these answers, each a key with its case id.
+
+        An old system's answers would be sought in every later run at each gate, so the runs without them are stored.
+        """
+        if not wanted:
+            return
+        name = digest("runs without answers", sorted(wanted))
+        stored = read_derived_field(self.store, name)
+        known, lacking = set(stored.levels if stored else ()), []
+        for run in runs:
+            if run.run_id in known:
+                continue
+            if any(each.key in wanted for each in self.answers(run, list(wanted.values()))):
+                yield run
+            elif run.completeness == "COMPLETE":
+                lacking.append(run.run_id)
+        if len(lacking) >= _RUNS_WORTH_STORING:
+            keep_derived_field(self.store, name, Field("category", np.empty(0, np.int32), (*known, *lacking)))
