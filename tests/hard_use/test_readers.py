@@ -8,6 +8,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from tests.support.damage import EDITS, edited
 from tests.support.forked import forked, posix
 from workbench.actions.label_sheets import import_sheet
 from workbench.actions.running import check_project
@@ -24,11 +25,6 @@ from workbench.store.exports import read_folder
 from workbench.store.paths import Paths
 from workbench.store.store import Store
 
-SLIPS = [
-    *(each.encode() for each in "\"',;:\t\r\n{}[]-#&*!|>%\\\0 é\u202e\u2028"),
-    *(b"\xff", b"\xef\xbb\xbf", b"\\ud800", b"null", b"NaN", b"1e999", b"-1", b"9" * 5000, b"true", b"[]", b"{}", b""),
-]
-EDITS = st.lists(st.tuples(st.integers(0, 10**6), st.integers(0, 8), st.sampled_from(SLIPS)), min_size=1, max_size=3)
 VALUES = st.recursive(
     st.none()
     | st.booleans()
@@ -38,13 +34,6 @@ VALUES = st.recursive(
     lambda inner: st.lists(inner, max_size=3) | st.dictionaries(st.text(), inner, max_size=3),
     max_leaves=6,
 )
-
-
-def edited(content, edits):
-    for where, length, slip in edits:
-        start = where * 7919 % len(content)
-        content = content[:start] + slip + content[start + length :] or b" "
-    return content
 
 
 def read_labels(path):

@@ -52,7 +52,7 @@ def test_every_sample_bundle(store, shared, tmp_path):
         assert_agrees(run, bundle)
 
 
-def test_repeats_are_whole_inside_their_project_and_bounded_outside_it(store, peer, tmp_path_factory):
+def test_repeats_are_whole_inside_their_project_and_the_first_stands_alone_outside_it(store, peer, tmp_path_factory):
     folder = tmp_path_factory.mktemp("peer")
     project = write_peer_project(folder / "project", 20)
     (project / "app.py").write_text(FLAKY_APP, encoding="utf-8")
@@ -67,10 +67,9 @@ def test_repeats_are_whole_inside_their_project_and_bounded_outside_it(store, pe
 
     report = import_report(store, [shutil.copytree(bundle, folder / "sent")], ImportOptions())
     (sent,) = report.imported
-    bounded, exact = metric(sent.run, "routed"), metric(whole, "routed")
-    assert sent.new and bounded.n_missing > exact.n_missing
-    assert bounded.interval.lower <= exact.interval.lower and exact.interval.upper <= bounded.interval.upper
-    assert "does not hold them" in " ".join(report.readings[0].notes)
+    # On its first call, the app fails the four tickets 4, 9, 14 and 19.
+    assert (sent.new, sent.run.repeats, counts(sent.run, "routed")) == (True, 1, (16, 20, 0))
+    assert "first repeat alone" in " ".join(report.readings[0].notes)
 
 
 def bundle_of(store, lines):
@@ -83,12 +82,12 @@ def test_a_repeat_belongs_to_its_case_and_number_in_any_order_of_lines(store, or
     lines = [
         bundle_line("a", "yes", "no", "yes"),
         bundle_line("b", "no", "no", "yes"),
-        bundle_line("c", "yes", "unheld", "no"),
+        bundle_line("c", "yes", "yes", "no"),
     ]
     (run,) = import_files(store, [bundle_of(store, lines[::order])])
-    found = {key: each.measurements["ok"].value for key, each in observations(store, run).items() if each.measurements}
-    assert [[found.get((case, n)) for n in range(3)] for case in "abc"] == [[1, 0, 1], [0, 0, 1], [1, None, 0]]
-    assert counts(run, "ok") == (1, 2, 1)
+    found = {key: each.measurements["ok"].value for key, each in observations(store, run).items()}
+    assert [[found.get((case, n)) for n in range(3)] for case in "abc"] == [[1, 0, 1], [0, 0, 1], [1, 1, 0]]
+    assert counts(run, "ok") == (round(5 / 3, 9), 3, 0)
 
 
 def test_exclusions_and_cases_never_run_are_kept(store):

@@ -1,34 +1,22 @@
 """Other tools' formats, on synthetic files shaped as their sources write them."""
 
-import copy
 import io
 import json
 import sys
-import tempfile
-from contextlib import suppress
-from pathlib import Path
 
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 
 from tests.support.results import (
-    BUNDLE_HEADER,
-    bundle_line,
     counts,
+    harness_line,
     imported,
     inspect_log,
     inspect_sample,
     observations,
     promptfoo_output,
     promptfoo_row,
-    write,
 )
-from workbench.actions.importing import ImportOptions
 from workbench.records.errors import UsageError
-from workbench.sources.results.assembly import read_drafts
-from workbench.store.paths import Paths
-from workbench.store.store import Store
 
 if sys.version_info >= (3, 14):
     import zipfile
@@ -138,17 +126,6 @@ def test_promptfoo_csv_is_the_same_suite_as_its_json(store, table):
     assert counts(from_csv, "pass") == (1, 2, 1)
 
 
-def harness_line(doc_id, name, value):
-    found = {
-        "doc_id": doc_id,
-        "doc": {"q": f"Q{doc_id}"},
-        "target": "4",
-        "resps": [["It is 4"]],
-        "filtered_resps": ["4"],
-    }
-    return found | {"filter": name, "metrics": ["exact_match", "bleu"], "exact_match": value, "bleu": ["4", "4"]}
-
-
 HARNESS = [
     harness_line(0, "strict", 0),
     harness_line(1, "strict", 1),
@@ -193,36 +170,3 @@ def test_the_long_format(store):
 def test_a_contradiction_in_the_long_format_names_its_line(store, row, message):
     with pytest.raises(UsageError, match=f"line 7.*{message}"):
         imported(store, {"long.csv": LONG + row})
-
-
-def places(value):
-    items = value.items() if isinstance(value, dict) else enumerate(value) if isinstance(value, list) else ()
-    for key, item in items:
-        yield value, key
-        yield from places(item)
-
-
-SAMPLES = {
-    "i.json": inspect_log([inspect_sample("a", {"s": "C"}, metadata={"k": "v"}), inspect_sample("b", {"s": 0.5})]),
-    "p.json": promptfoo_output([promptfoo_row("x", "PASS"), promptfoo_row("y", "ERROR")]),
-    "h.jsonl": HARNESS,
-    "t.jsonl": [
-        {"id": n, "ok": True, "cost": 1, "trial": 1, "error": None, "topic": "x", "messages": []} for n in "ab"
-    ],
-    "b/cases.jsonl": [bundle_line("a", "yes", "no"), bundle_line("b", "no", "unheld")],
-    "l.jsonl": [{"case_id": n, "criterion": "c", "score": 1, "score_min": 0, "score_max": 2} for n in "ab"],
-}
-ODD_VALUES = [None, "", "x", "\ud800", -1, 10**400, 1e308, 0.5, True, [], [[1]], {}, {"a": {"b": None}}]
-
-
-@pytest.mark.parametrize("name", SAMPLES)
-@given(data=st.data())
-def test_any_damaged_value_is_read_or_refused_but_never_crashes(name, data):
-    document = copy.deepcopy(SAMPLES[name])
-    spots = list(places(document))
-    holder, key = spots[data.draw(st.integers(0, len(spots) - 1))]
-    holder[key] = data.draw(st.sampled_from(ODD_VALUES))
-    with tempfile.TemporaryDirectory() as folder, Store(Paths(Path(folder))) as store, suppress(UsageError):
-        write(store, "b/run.json", BUNDLE_HEADER)
-        for draft in read_drafts([write(store, name, document)], ImportOptions()):
-            assert sum(map(len, draft.batches())) == draft.rows - len(draft.results.unrun)

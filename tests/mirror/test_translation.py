@@ -5,10 +5,13 @@ import math
 from datetime import UTC, datetime
 
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
+from tests.support.damage import with_an_odd_value
 from tests.support.forked import posix
-from tests.support.mirrored import problems
-from tests.support.published import new_key, now, scenarios
+from tests.support.mirrored import contents, problems
+from tests.support.published import PublishedStore, new_key, now, scenarios
 from workbench.actions.opening import open_project
 from workbench.records.cases import Artifact, Case, Fault, Measurement
 from workbench.records.gates import Comparison, Signoff
@@ -155,6 +158,20 @@ def test_one_unreadable_record_is_reported_and_hides_nothing_else(published, tab
             assert run.stored_cases == {"run_cases": 4, "suites": 0}.get(table, 5)
             assert [each.criterion for each in run.evaluators] == ["correct"]
             assert len(read_gates(store, run.run_id)) == 1
+
+
+@pytest.mark.parametrize("table", ["runs", "run_cases", "executions", "judgments", "suites", "release_policies"])
+@settings(max_examples=25)
+@given(data=st.data())
+def test_an_odd_value_in_any_record_never_hides_another_run(tmp_path_factory, table, data):
+    with PublishedStore(tmp_path_factory.mktemp("odd")) as published:
+        published.whole_run(2)
+        (key,) = published.db.execute(f"SELECT key FROM {table} ORDER BY rowid").fetchone()
+        published.put(table, data.draw(with_an_odd_value(published.get(table, key))), key)
+        spared, _ = published.whole_run(3)
+        with open_project(published.paths) as store:
+            assert find_run(store, spared["id"]).stored_cases == 3
+            assert contents(store)
 
 
 def test_an_unreadable_case_keeps_its_place_and_a_rewritten_run_clears_its_problem(published):

@@ -29,6 +29,7 @@ def saved(folder, content, name="t.csv"):
         *(CLEAN.encode(encoding) for encoding in ("utf-8-sig", "utf-16", "utf-16-be")),
         *(CLEAN.replace("\n", end) for end in ("\r\n", "\r", ",\n", "\n\n", "\n,,\n", "\n  \n")),
         *(CLEAN.replace(",", separator) for separator in (";", "\t", ", ")),
+        CLEAN.replace(",", ";").replace("true", "true\0\0"),
         "Results of today\n\n" + CLEAN,
         "sep=;\n" + CLEAN.replace(",", ";"),
     ],
@@ -70,7 +71,7 @@ def test_a_bad_file_is_refused_with_its_place_and_cause(tmp_path, name, content,
 
 
 def test_json_lines_keep_separators_inside_strings_and_read_nan_as_null(tmp_path):
-    path = saved(tmp_path, '\ufeff{"a": "x\u2028y"}\r\n\r\n{"a": NaN}', "t.jsonl")
+    path = saved(tmp_path, '\ufeff{"a": "x\u2028y"}\r\n\r{"a": NaN}', "t.jsonl")
     assert read_objects(path) == ([{"a": "x\u2028y"}, {"a": None}], [1, 3])
 
 

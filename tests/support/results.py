@@ -83,7 +83,7 @@ BUNDLE_HEADER = {
 
 
 def bundle_line(case, first, *later):
-    """Judgments are named by their verdict: `yes`, `no`, or any other name for one that no line holds."""
+    """Judgments are named by their verdict: `yes` or `no`."""
     first_link, *extra = (
         {"execution_id": key, "execution_status": "OK", "judgment_ids": {"ok": key}} for key in (first, *later)
     )
@@ -93,3 +93,14 @@ def bundle_line(case, first, *later):
         "execution": {"status": "OK"},
         "judgments": {"ok": {"status": "OK", "outcome": {"passed": first == "yes"}}},
     }
+
+
+def harness_line(doc_id, name, value):
+    found = {
+        "doc_id": doc_id,
+        "doc": {"q": f"Q{doc_id}"},
+        "target": "4",
+        "resps": [["It is 4"]],
+        "filtered_resps": ["4"],
+    }
+    return found | {"filter": name, "metrics": ["exact_match", "bleu"], "exact_match": value, "bleu": ["4", "4"]}

@@ -38,8 +38,8 @@ def delimited_rows(path: Path, text: str, delimiter: str) -> Iterator[tuple[int,
 
 def _rows(path: Path, content: bytes, delimiter: str) -> Iterator[tuple[int, list[str]]]:
     csv.field_size_limit(MAX_BYTES)
-    # StringIO would hold four bytes for each character. NUL is the padding of fixed-width exports, never content.
-    lines = io.TextIOWrapper(io.BytesIO(content.replace(b"\0", b"")), "utf-8", newline="")
+    # StringIO would hold four bytes for each character.
+    lines = io.TextIOWrapper(io.BytesIO(content), "utf-8", newline="")
     reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=True)
     line = 1
     try:

@@ -24,7 +24,7 @@ def is_json(path: Path) -> bool:
 
 def read_objects(path: Path, encoding: Encoding = UNICODE) -> tuple[list[dict[str, Json]], Sequence[int]]:
     """The objects of a JSONL file and their lines. One JSON document or array is accepted too."""
-    text = read_text(path, encoding)
+    text = read_text(path, encoding).replace("\r\n", "\n").replace("\r", "\n")
     if not (start := re.search(r"\S.*", text)):
         raise no_rows(path)
     first = start[0].strip()

@@ -61,7 +61,8 @@ def read_table(path: Path, encoding: Encoding = UNICODE) -> Table:
         return _under_header(path, *workbook_rows(path))
     if path.suffix.lower() not in TABLE_SUFFIXES:
         raise UsageError(f"{path}: this kind of file is not read. Save it as .csv, .tsv, .jsonl or .xlsx.")
-    text = read_text(path, encoding)
+    # NUL is the padding of fixed-width exports, never content.
+    text = read_text(path, encoding).replace("\0", "")
     delimiter = delimiter_of(text)
     return _under_header(path, delimited_rows(path, text, delimiter), delimiter=delimiter)
 

@@ -16,6 +16,11 @@ from workbench.sources.results.shape import Results, columns_of, shaped
 
 TOOL = "the published engine"
 FILES = ("run.json", "cases.jsonl")
+_LACKING = {
+    "verdicts": "The bundle lacks verdicts of later repeats, so this run is of each case's first repeat alone.",
+    "outputs": "The bundle has the verdicts of later repeats, but not their outputs or costs, which count as missing.",
+}
+_WHERE_REPEATS_ARE = "To read every repeat whole, import the bundle from inside the project that made it."
 
 
 class _Evaluator(Struct):
@@ -61,7 +66,7 @@ def read(folder: Path) -> Results:
     lines = [shaped(each, Line, f"{cases_file}, line {at}", TOOL) for each, at in zip(objects, numbers, strict=True)]
     if header.suite.get("scenario_count", len(lines)) != len(lines):
         raise UsageError(f"{cases_file} does not have a line for each case that run.json counts. Export it again.")
-    answers = answers_of(folder, lines)
+    answers, lacking = answers_of(folder, lines)
     cases = [lines[each.line].scenario for each in answers]
     results = Results(
         folder,
@@ -85,7 +90,9 @@ def read(folder: Path) -> Results:
     for evaluator in header.evaluators:
         _add_score(results, evaluator, header.run, answers)
     results.notes.append("A bundle's decisions and extra metrics are not imported; its measurements are.")
-    _note_what_is_lacking(results, answers)
+    if lacking:
+        results.read_with["lacking"] = lacking
+        results.notes.append(f"{_LACKING[lacking]} {_WHERE_REPEATS_ARE}")
     return results
 
 
@@ -117,14 +124,3 @@ def _fault(answer: Answer) -> Fault | None:
 def _usage(answer: Answer) -> dict[str, float | None]:
     usage = answer.execution.usage
     return {"latency_ms": answer.execution.latency_ms} | (asdict(usage) if usage else {})
-
-
-def _note_what_is_lacking(results: Results, answers: list[Answer]) -> None:
-    if lacking := sum(each.lacking for each in answers):
-        results.read_with["records lacking"] = lacking
-        results.notes.append(
-            "The bundle names each case's later repeats but does not hold them. Their outputs and costs are missing "
-            "here, and so is each verdict that is not also a first repeat's; an estimate from the other cases may "
-            "lean either way, and its interval allows for that. To read them all, import the bundle from inside the "
-            "project that made it, which has them in .oloproof/store.sqlite."
-        )

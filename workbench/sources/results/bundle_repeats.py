@@ -7,6 +7,7 @@ import sqlite3
 from contextlib import closing, suppress
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Literal
 
 from msgspec import Struct
 
@@ -49,11 +50,10 @@ class Answer:
     execution: shapes.Execution
     artifacts: tuple[Artifact, ...]
     measurements: dict[str, Measurement]
-    lacking: int = 0
-    """How many of its records were found nowhere."""
 
 
-def answers_of(folder: Path, lines: list[Line]) -> list[Answer]:
+def answers_of(folder: Path, lines: list[Line]) -> tuple[list[Answer], Literal["verdicts", "outputs"] | None]:
+    """Also what could not be found of the later repeats."""
     later = [
         (index, number, repeat)
         for index, line in enumerate(lines)
@@ -66,15 +66,15 @@ def answers_of(folder: Path, lines: list[Line]) -> list[Answer]:
                 key: line.judgments[name] for name, key in line.link.judgment_ids.items() if name in line.judgments
             }
     answers = [_first_answer(index, line) for index, line in enumerate(lines)]
+    if any(key not in judgments for _, _, repeat in later for key in repeat.judgment_ids.values()):
+        # The verdicts that were found are those that agree with a first repeat, and using them would hide flaky cases.
+        return answers, "verdicts"
     for index, number, repeat in later:
         execution = executions.get(repeat.execution_id, _NO_EXECUTION)
         kept = tuple(artifacts[ref.digest] for ref in execution.artifacts if ref.digest in artifacts)
-        measured = {
-            name: measurement_of(judgments[key]) for name, key in repeat.judgment_ids.items() if key in judgments
-        }
-        lacking = (execution is _NO_EXECUTION) + len(repeat.judgment_ids) - len(measured)
-        answers.append(Answer(index, number, repeat.execution_status, execution, kept, measured, lacking))
-    return answers
+        measurements = {name: measurement_of(judgments[key]) for name, key in repeat.judgment_ids.items()}
+        answers.append(Answer(index, number, repeat.execution_status, execution, kept, measurements))
+    return answers, None if all(repeat.execution_id in executions for _, _, repeat in later) else "outputs"
 
 
 def _first_answer(index: int, line: Line) -> Answer:

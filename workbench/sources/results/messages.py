@@ -25,7 +25,7 @@ def text_of(content: Json) -> str:
 def _part_text(part: Json) -> str:
     if not isinstance(part, dict):
         return as_label(part)
-    return as_label(part.get("text", part.get("reasoning", f"[{part.get('type', 'attachment')}]")))
+    return text_of(part.get("text", part.get("reasoning", f"[{part.get('type', 'attachment')}]")))
 
 
 def conversation_of(messages: Json) -> tuple[Artifact, ...]:

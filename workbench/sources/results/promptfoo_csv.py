@@ -74,6 +74,7 @@ def _add_block(results: Results, outputs: list[Json], block: dict[str, list[Json
     results.scores["score"] = Score(graded, "score")
     for row, cell in enumerate(block.get("Named Scores", ())):
         if cell and statuses[row] in _VERDICTS:
-            named = shaped(parse_json(as_label(cell), results.place(row)), dict[str, float], results.place(row), TOOL)
+            place = f"{results.place(row)}, the cell Named Scores"
+            named = shaped(parse_json(as_label(cell), place), dict[str, float], place, TOOL)
             for name in sorted(named.keys() - {"pass", "score"}):
                 results.score(name).values[row] = named[name]
