@@ -1,37 +1,47 @@
 """Keeping the mirror current for as long as pages are served."""
 
-import logging
-import subprocess
-import sys
+import os
 import threading
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
+from typing import TYPE_CHECKING
 
-from workbench.actions.run_report import report_run
-from workbench.records.errors import StoreError, WorkbenchError
-from workbench.sources.published import mirroring
-from workbench.sources.published.mirroring import Lag
-from workbench.sources.watch import Watch
 from workbench.store.database import DamagedStoreError
 from workbench.store.mirror import discard_if_damaged, is_busy
 from workbench.store.paths import Paths
-from workbench.store.runs import find_run
-from workbench.store.store import Store
 
-_log = logging.getLogger(__name__)
-_RETRY_SECONDS = 1.0
-_MAX_RETRY_SECONDS = 30.0
+if TYPE_CHECKING:
+    from workbench.actions.mirror_keeper import MirrorKeeper
+
+_LOOK_SECONDS = 1.0
 
 
 @contextmanager
 def keep_current(paths: Paths) -> Iterator[threading.Event]:
     """Returns at once. The event is set when a small store has been read, or the reading of a large one begun."""
-    keeper = _Keeper(paths)
-    keeper.start()
+    started, stopping = threading.Event(), threading.Event()
+    keepers: list[MirrorKeeper] = []
+
+    def keep() -> None:
+        # Most projects have no published store, and so never load what reads and watches one.
+        while not any(map(os.path.exists, (paths.published, paths.mirror))):
+            started.set()
+            if stopping.wait(_LOOK_SECONDS):
+                return
+        from workbench.actions.mirror_keeper import MirrorKeeper
+
+        keepers.append(MirrorKeeper(paths, started, stopping))
+        keepers[0].run()
+
+    thread = threading.Thread(target=keep, name="mirror", daemon=True)
+    thread.start()
     try:
-        yield keeper.started
+        yield started
     finally:
-        keeper.stop()
+        stopping.set()
+        for keeper in keepers:
+            keeper.interrupt()
+        thread.join(2)
 
 
 def report_damage(paths: Paths, error: BaseException) -> bool:
@@ -42,65 +52,3 @@ def report_damage(paths: Paths, error: BaseException) -> bool:
     if not is_busy(paths.mirror):
         discard_if_damaged(paths.mirror)
     return True
-
-
-class _Keeper(threading.Thread):
-    def __init__(self, paths: Paths) -> None:
-        super().__init__(name="mirror", daemon=True)
-        self.started = threading.Event()
-        self._paths = paths
-        self._watch = Watch(paths)
-        self._stopping = threading.Event()
-        self._child: subprocess.Popen[bytes] | None = None
-        self._failures = 0
-
-    def run(self) -> None:
-        while not self._stopping.is_set():
-            try:
-                for _ in self._watch.changes():
-                    self._catch_up()
-                    self._failures = 0
-                    self.started.set()
-            except Exception as error:
-                self.started.set()
-                # Once may be a folder deleted under us. It is said once, however long it lasts.
-                if self._failures == 1 and not self._stopping.is_set():
-                    _log.warning("%s is not being followed, and will be tried again: %s", self._paths.published, error)
-                self._stopping.wait(min(_RETRY_SECONDS * self._failures, _MAX_RETRY_SECONDS))
-                self._failures += 1
-
-    def stop(self) -> None:
-        self._stopping.set()
-        self._watch.stop()
-        if self._child:
-            self._child.kill()
-        self.join(2)
-
-    def _catch_up(self) -> None:
-        lag = mirroring.lag(self._paths)
-        if lag is Lag.NONE:
-            if self.started.is_set() and self._paths.published.exists():
-                self._prepare_latest()
-            return
-        if is_busy(self._paths.mirror):
-            self._watch.look_again()
-        elif lag is Lag.LIGHT:
-            mirroring.catch_up(self._paths)
-        else:
-            self._catch_up_in_child()
-
-    def _prepare_latest(self) -> None:
-        """A published run's latency and cost are worked out when first shown, which also loads SciPy."""
-        with suppress(WorkbenchError), Store(self._paths) as store:
-            report_run(store, find_run(store, "latest"))
-
-    def _catch_up_in_child(self) -> None:
-        self.started.set()
-        command = [sys.executable, "-P", "-m", "workbench.sources.published", str(self._paths.root)]
-        with subprocess.Popen(command, stdin=subprocess.DEVNULL, stderr=subprocess.PIPE) as self._child:
-            if self._stopping.is_set():
-                self._child.kill()
-            _, said = self._child.communicate()
-        if self._child.returncode:
-            lines = said.decode(errors="replace").splitlines()
-            raise StoreError(lines[-1] if lines else f"reading it ended with code {self._child.returncode}")
