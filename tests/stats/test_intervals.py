@@ -112,8 +112,6 @@ def test_copies_within_a_cluster_add_no_evidence():
     copied, codes = np.repeat(values, 7), np.repeat(np.arange(30), 7)
     expected = mean_bounds(values, values, UNIT, 0.95)
     assert cluster_bounds(copied, copied, codes, UNIT, 0.95) == approx(expected)
-    wider = cluster_bounds(copied, copied, codes, UNIT, 0.95, largest=50)
-    assert wider.lower < expected.lower and wider.upper > expected.upper
 
 
 @pytest.mark.parametrize("cases", [5, 6, 35, 36, 71, 72, 100_000])

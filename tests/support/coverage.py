@@ -9,9 +9,10 @@ import numpy as np
 from scipy import stats
 
 from tests.support.intervals import fill_missing, paired_differences
-from workbench.stats.clusters import cluster_bounds
+from workbench.stats.clusters import cluster_bounds, cluster_units
 from workbench.stats.costs import cost_per_accepted_bounds
-from workbench.stats.means import mean_bounds
+from workbench.stats.dirichlet import lower_bound
+from workbench.stats.means import bound_from_each_end, mean_bounds
 from workbench.stats.quantiles import quantile_bounds
 from workbench.stats.rates import many_rate_bounds
 
@@ -67,7 +68,7 @@ def discrete_clusters(kinds, value_range, clusters, declared=True):
     def interval(counts):
         drawn = [kind for kind, count in zip(kinds, counts, strict=True) for _ in range(count)]
         values, codes = np.concatenate(drawn), np.repeat(np.arange(clusters), [len(kind) for kind in drawn])
-        return cluster_bounds(values, values, codes, value_range, LEVEL, largest=largest)
+        return _cluster_bounds(values, values, codes, value_range, largest)
 
     return worst_by_enumeration(interval, kinds, clusters)
 
@@ -161,6 +162,18 @@ def clustered(design, quantity, clusters, runs, declared=False):
     def interval(drawn):
         cases = np.concatenate([members[cluster] for cluster in drawn])
         codes = np.repeat(np.arange(clusters), sizes[drawn])
-        return cluster_bounds(low[cases], high[cases], codes, value_range, LEVEL, largest=largest)
+        return _cluster_bounds(low[cases], high[cases], codes, value_range, largest)
 
     return misses([interval(drawn) for drawn in rng.integers(POPULATION, size=(runs, clusters))], truth)
+
+
+def _cluster_bounds(low, high, codes, value_range, largest):
+    """Told the population's largest cluster, the method's assumption holds in every sample."""
+    if not largest:
+        return cluster_bounds(low, high, codes, value_range, LEVEL)
+    return bound_from_each_end(
+        low,
+        high,
+        value_range,
+        lambda values: lower_bound(cluster_units(values, codes)._replace(largest=largest), ALLOWED),
+    )

@@ -15,8 +15,6 @@ def cluster_bounds(
     clusters: ArrayLike,
     value_range: Range,
     level: float,
-    *,
-    largest: int = 0,
 ) -> Bounds:
     """The Dirichlet interval for the mean per case, with the cluster as the independent unit.
 
@@ -25,17 +23,17 @@ def cluster_bounds(
     size, S - θN + θM is non-negative and has mean θM at the true θ. Gaffke's test of that mean comes to
     adding one cluster of M cases, all at that end.
 
-    Assumes independent clusters from one population, **none larger than M**: the largest one seen, or
-    `largest` if that is more. Cases within a cluster may depend on each other in any way. Clusters of
-    one give `mean_bounds`. There is no least number of clusters: a few give a wide interval.
+    Assumes independent clusters from one population, **none larger than M**: the largest one seen.
+    Cases within a cluster may depend on each other in any way. Clusters of one give `mean_bounds`.
+    There is no least number of clusters: a few give a wide interval.
     """
     tail = tail_of(level)
     return bound_from_each_end(
-        low, high, value_range, lambda distances: lower_bound(cluster_units(distances, clusters, largest), tail)
+        low, high, value_range, lambda distances: lower_bound(cluster_units(distances, clusters), tail)
     )
 
 
-def cluster_units(values: Floats, clusters: ArrayLike, largest: int = 0) -> Units:
+def cluster_units(values: Floats, clusters: ArrayLike) -> Units:
     """Non-negative values, totalled by cluster."""
     if not values.size:
         return case_units(values)
@@ -49,5 +47,5 @@ def cluster_units(values: Floats, clusters: ArrayLike, largest: int = 0) -> Unit
         np.concatenate([sample.values for sample in samples]),
         np.repeat(distinct_sizes, [len(sample.values) for sample in samples]).astype(np.float64),
         np.concatenate([sample.counts for sample in samples]),
-        max(largest, int(distinct_sizes[-1])),
+        int(distinct_sizes[-1]),
     )

@@ -47,7 +47,7 @@ def condense_between(sample: Tally, edges: Floats) -> Tally:
     values, counts = sample
     if len(values) <= _SHORT_ENOUGH:
         return sample
-    cuts = np.unique(np.concatenate(([0, len(values)], np.searchsorted(values, edges))))
+    cuts = np.array(sorted({0, len(values), *np.searchsorted(values, edges).tolist()}))
     starts, lengths = cuts[:-1], np.diff(cuts)
     least, most = values[starts], values[cuts[1:] - 1]
     width = np.where(most > least, most - least, 1.0)
