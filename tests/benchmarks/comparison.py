@@ -1,13 +1,12 @@
-"""CPU time to compare two runs, as the command and as the page: `python -m tests.benchmarks.comparison [CASES]`."""
+"""Comparing two runs, as the command and as the page: `python -m tests.benchmarks.comparison [CASES]`."""
 
-import os
 import sys
 import tempfile
-import time
 from pathlib import Path
 
 import numpy as np
 
+from tests.benchmarks.timing import reported
 from tests.support.browser import client_for
 from tests.support.commands import oloproof
 from tests.support.runs import CRASH, store_run
@@ -21,13 +20,6 @@ POLICY = """rules:
   - {id: holds, metric: correct, kind: non_inferiority, margin: 0.03}
   - {id: same-tone, metric: tone, kind: equivalence, margin: 0.02}
 """
-
-
-def timed(label, work):
-    start = time.process_time()
-    result = work()
-    print(f"{label:<44}{(time.process_time() - start) * 1000:8.0f} ms")
-    return result
 
 
 def two_runs(root, size):
@@ -44,7 +36,7 @@ def two_runs(root, size):
             criteria = {"correct": correct, "tone": draw.beta(8, 2, size).tolist()}
             usage = {"cost_usd": draw.lognormal(-4, 1, size).tolist(), "latency_ms": draw.gamma(2, 300, size).tolist()}
             run = store_run(store, criteria, cases=cases, usage=usage, ranges={"tone": (0, 1)}, slices=("metadata.f0",))
-            timed(f"metrics, slices and gate of the {name}", lambda: conclude_run(store, run, load_policy(store, None)))  # noqa: B023
+            reported(f"metrics, slices and gate of the {name}", conclude_run, store, run, load_policy(store, None))
 
 
 def main(size=100_000):
@@ -58,11 +50,8 @@ def main(size=100_000):
             ("page, the two runs swapped", "/compare?candidate=latest~1&baseline=latest"),
             ("factors, loaded after the page", f"/compare/factors{query}"),
         ):
-            assert timed(label, lambda: client.get(address)).status_code == 200  # noqa: B023
-        start = os.times()
-        oloproof("compare", "latest", "latest~1", "--json", cwd=folder)
-        spent = sum(os.times()[2:4]) - sum(start[2:4])
-        print(f"{'the command, start-up included':<44}{spent * 1000:8.0f} ms")
+            assert reported(label, client.get, address).status_code == 200
+        reported("the command, start-up included", oloproof, "compare", "latest", "latest~1", "--json", cwd=folder)
 
 
 if __name__ == "__main__":

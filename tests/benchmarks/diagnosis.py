@@ -10,11 +10,11 @@ import argparse
 import json
 import subprocess
 import tempfile
-import time
 from pathlib import Path
 
 import numpy as np
 
+from tests.benchmarks.timing import timed
 from tests.support.browser import client_for
 from tests.support.factors import PLANTED, clustered_null, draw, factors_of, planted_conditions, score_factors_of
 from tests.support.runs import store_run
@@ -39,11 +39,6 @@ print(json.dumps(found))
 """
 
 
-def timed(action, *arguments):
-    start = time.process_time()
-    return action(*arguments), time.process_time() - start
-
-
 def sliceline(python, draws, alpha):
     with tempfile.TemporaryDirectory() as folder:
         file = Path(folder) / "draws.npz"
@@ -54,7 +49,7 @@ def sliceline(python, draws, alpha):
 def compare(title, draws, planted, peer):
     """Recovery where something was planted; otherwise, the share of runs with any finding."""
     what = "ranked first" if PLANTED[planted] else "found something"
-    found = [timed(factors_of, *each) for each in draws]
+    found = [(timing.result, timing.cpu) for timing in (timed(factors_of, *each) for each in draws)]
     firsts = [[each.conditions for each in factors if each.marked][:1] for factors, _ in found]
     hits = [first == [planted_conditions(planted)] if PLANTED[planted] else bool(first) for first in firsts]
     rows = [("workbench", hits, [seconds for _, seconds in found])]
@@ -97,7 +92,7 @@ def stored_run(rng, size):
         client = client_for(Path(folder))
         client.get("/runs")
         for title, run in (("first visit", "latest"), ("another run", "latest~1"), ("revisit", "latest")):
-            page, seconds = timed(client.get, f"/runs/{run}/diagnosis")
+            page, _, seconds = timed(client.get, f"/runs/{run}/diagnosis")
             assert "concentrate where f1 is v0 and f2 is v0" in page.text
             print(f"{size:,} stored cases, {title}: {seconds * 1000:,.0f} ms")
 

@@ -6,12 +6,11 @@ python -m tests.benchmarks.imports [ROWS ...] [--format csv|jsonl]
 import argparse
 import csv
 import json
-import os
 import random
 import tempfile
-import time
 from pathlib import Path
 
+from tests.benchmarks.timing import timed
 from tests.support.commands import oloproof
 
 COLUMNS = ("case_id", "resolved", "cost", "api_calls", "repo")
@@ -35,11 +34,9 @@ def measure(size, suffix):
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder) / f"results.{suffix}"
         passed = write_results(path, size)
-        before, started = os.times(), time.perf_counter()
-        (run,) = json.loads(oloproof("scores", "import", path, "--json", cwd=folder, timeout=900).stdout)["runs"]
-        wall, after = time.perf_counter() - started, os.times()
+        done, wall, cpu = timed(oloproof, "scores", "import", path, "--json", cwd=folder, timeout=900)
+    (run,) = json.loads(done.stdout)["runs"]
     assert round(run["metrics"][0]["estimate"] * size) == passed
-    cpu = after.children_user + after.children_system - before.children_user - before.children_system
     print(f"{size:>10,} rows of {suffix:<5}  {wall:6.2f} s wall  {cpu:6.2f} s CPU")
 
 

@@ -14,7 +14,8 @@ from pathlib import Path
 import httpx
 import psutil
 
-from tests.benchmarks.stores import NEEDLE, make_project
+from tests.benchmarks.stores import COMMON_WORD, NEEDLE, make_project
+from tests.benchmarks.timing import request_ms, timed
 from tests.support.browser import serving
 from tests.support.commands import oloproof
 
@@ -26,7 +27,8 @@ SHAPES = {
     "large": {"cases": 200, "output_words": 135_000},
 }
 _SETTLE_SECONDS = 2
-_IDLE_SECONDS = 10
+_QUIET_SECONDS = 7
+_IDLE_SECONDS = 20
 
 
 def pages(selection):
@@ -39,6 +41,8 @@ def pages(selection):
         "Only failures": f"{cases}?outcome=failed",
         "Last page, by cost": f"{cases}?sort=-cost&page=999999",
         "Search": f"{cases}?q={NEEDLE}",
+        "Search for two letters": f"{cases}?q=zq",
+        "Cases with a word": f"{cases}?field=input_word&value={COMMON_WORD}",
         "One case": f"{cases}?case=c17",
         "Diagnosis": "/runs/latest/diagnosis",
         "Evidence": "/runs/latest/evidence",
@@ -49,6 +53,11 @@ def pages(selection):
     }
 
 
+# Nothing works these out ahead of time, so on a large run a browser is first told that they are under way.
+UNPREPARED = {
+    "Diagnosis of another criterion": "/runs/latest/diagnosis?criterion=violation",
+    "Compare with another baseline": "/compare?candidate=latest~1&baseline=latest",
+}
 COMMANDS = [
     "--help",
     "runs",
@@ -65,12 +74,6 @@ COMMANDS = [
 ]
 
 
-def timed(work):
-    start = time.perf_counter()
-    work()
-    return (time.perf_counter() - start) * 1000
-
-
 def time_pages(root, selection):
     figures = {}
     with (
@@ -80,16 +83,21 @@ def time_pages(root, selection):
         server = psutil.Process(served.process.pid)
         time.sleep(_SETTLE_SECONDS)
         for name, path in pages(selection).items():
-            first, *again = (timed(lambda path=path: client.get(path).raise_for_status()) for _ in range(4))
-            document = timed(lambda path=path: client.get(f"/api{path}").raise_for_status())
-            figures[f"{name}, ms: first / again / JSON"] = (
-                f"{first:.0f} / {statistics.median(again):.0f} / {document:.0f}"
-            )
-        figures["Server after all of those, MB"] = f"{server.memory_info().rss / 1e6:.0f}"
+            first, *again = (request_ms(client, path) for _ in range(4))
+            document = request_ms(client, f"/api{path}")
+            figures[name] = f"{first:.0f} / {statistics.median(again):.0f} / {document:.0f}"
+        for name, path in UNPREPARED.items():
+            answered = request_ms(client, path, headers={"Sec-Fetch-Mode": "navigate"})
+            figures[f"{name}: answered / complete"] = f"{answered:.0f} / {answered + request_ms(client, path):.0f}"
+        busy = server.memory_info().rss
+        time.sleep(_QUIET_SECONDS)
+        figures["Server after all of those, and once idle, MB"] = (
+            f"{busy / 1e6:.0f} / {server.memory_info().rss / 1e6:.0f}"
+        )
         before = sum(server.cpu_times()[:2])
-        for _ in range(2 * _IDLE_SECONDS):
+        for _ in range(_IDLE_SECONDS):
             client.get("/revision")
-            time.sleep(0.5)
+            time.sleep(1)
         figures["Idle with a tab open, % of a core"] = (
             f"{(sum(server.cpu_times()[:2]) - before) / _IDLE_SECONDS * 100:.1f}"
         )
@@ -101,7 +109,7 @@ def time_commands(root):
         done = oloproof(*command.split(), cwd=root, timeout=900)
         assert done.returncode in (0, 1, 3), done.stderr
 
-    figures = {f"`{command}`, s": f"{timed(lambda command=command: run(command)) / 1000:.2f}" for command in COMMANDS}
+    figures = {f"`{command}`, s": f"{timed(run, command).wall:.2f}" for command in COMMANDS}
     shutil.rmtree(root / "bundle")
     return figures
 

@@ -5,6 +5,7 @@ import tempfile
 import time
 from pathlib import Path
 
+from tests.benchmarks.timing import timed
 from tests.support.commands import oloproof, oloproof_json
 from tests.support.judged_project import by_rule, write_judged_project
 from tests.support.provider import Refuses, mock_provider
@@ -21,9 +22,7 @@ def measure(limited_share):
 
     with tempfile.TemporaryDirectory() as folder, mock_provider(answer, LATENCY_S) as server:
         write_judged_project(Path(folder), server.url, CASES, concurrency={"judge": CONCURRENCY})
-        start = time.perf_counter()
-        oloproof("run", cwd=folder)
-        whole = time.perf_counter() - start
+        whole = timed(oloproof, "run", cwd=folder).wall
         metric = oloproof_json("inspect", "latest", cwd=folder)["metrics"][0]
     judging, ideal = answered[-1] - answered[0] + LATENCY_S, CASES * LATENCY_S / CONCURRENCY
     print(

@@ -12,7 +12,7 @@ from pathlib import Path
 import httpx
 import psutil
 
-from tests.benchmarks.interfaces import timed
+from tests.benchmarks.timing import request_ms
 from tests.support.browser import serving
 from tests.support.published import PublishedStore
 
@@ -44,9 +44,9 @@ def measure(root):
                 time.sleep(0.1)
             time.sleep(4)
             for name, path in PAGES.items():
-                first, *again = (timed(lambda path=path: client.get(path).raise_for_status()) for _ in range(4))
+                first, *again = (request_ms(client, path) for _ in range(4))
                 figures |= {f"{name}_first_ms": first, f"{name}_again_ms": statistics.median(again)}
-            searches = [timed(lambda n=n: client.get(f"/runs/latest/cases?q=Ticket+{n}:")) for n in (17, 18, 19)]
+            searches = [request_ms(client, f"/runs/latest/cases?q=Ticket+{n}:") for n in (17, 18, 19)]
             figures["search_ms"] = statistics.median(searches)
             server = psutil.Process(served.process.pid)
             figures["resident_mb"] = server.memory_info().rss / 1e6

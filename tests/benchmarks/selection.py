@@ -1,13 +1,12 @@
 """`python -m tests.benchmarks.selection [CASES]`: ten stored candidates through the command, and their page."""
 
-import os
 import sys
 import tempfile
-import time
 from pathlib import Path
 
 import numpy as np
 
+from tests.benchmarks.timing import reported
 from tests.support.browser import client_for
 from tests.support.commands import oloproof_json
 from tests.support.runs import store_run
@@ -36,24 +35,16 @@ def fill(root, size):
     write_select_file(root, runs, "{metric: cost_per_task, direction: minimize, cap: 100}")
 
 
-def timed(label, work):
-    before, start = os.times(), time.perf_counter()
-    result = work()
-    cpu = sum(os.times()[:4]) - sum(before[:4])
-    print(f"{label:24} {time.perf_counter() - start:6.2f} s, of which CPU {cpu:.2f} s")
-    return result
-
-
 def main(size=100_000):
     with tempfile.TemporaryDirectory() as folder:
         root = Path(folder)
         fill(root, size)
         print(f"{CANDIDATES} candidates of {size:,} cases")
         for _ in range(2):
-            selection = timed("oloproof select --save", lambda: oloproof_json("select", "--save", cwd=root))
+            selection = reported("oloproof select --save", oloproof_json, "select", "--save", cwd=root)
         client = client_for(root)
         for label in ("its page, at first", "its page, again"):
-            assert timed(label, lambda: client.get(f"/candidates/{selection['id']}")).status_code == 200
+            assert reported(label, client.get, f"/candidates/{selection['id']}").status_code == 200
         print(selection["answer"])
 
 

@@ -18,7 +18,7 @@ from workbench.store.paths import Paths
 from workbench.store.runs import find_run
 from workbench.store.store import Store
 
-NEEDLE = "zebrafish"
+NEEDLE, COMMON_WORD = "zebrafish", "refund"
 _WORDS = "refund invoice parcel account delay warranty address password order billing upgrade return".split()  # noqa: SIM905
 _POLICY = """\
 rules:
@@ -55,6 +55,7 @@ def make_project(root, cases, *, runs=2, output_words=50):
 def _writer(draw):
     """Texts from 20,000 made-up words, whose frequencies follow Zipf's law as a language's do."""
     words = ["".join(draw.choices(string.ascii_lowercase, k=draw.randint(3, 9))) for _ in range(20_000)]
+    words[20] = COMMON_WORD
     weights = list(accumulate(1 / rank for rank in range(1, len(words) + 1)))
     stock = draw.choices(words, cum_weights=weights, k=1_000_003)
     return lambda length: " ".join(draw.choices(stock, k=length))
