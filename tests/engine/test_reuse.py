@@ -41,8 +41,8 @@ READERS = {
     ),
     "file beside the project": ('def answer(n): return open("../p.txt").read()', "../p.txt", "old"),
     "file on a shell's command line": (
-        'import os\ndef answer(n):\n  os.system("sort p.txt > .oloproof/p")\n'
-        '  return open(".oloproof/p").read().strip()',
+        'import os\ndef answer(n):\n  os.system(f"sort p.txt > .oloproof/{n}")\n'
+        '  return open(f".oloproof/{n}").read().strip()',
         "p.txt",
         "old",
     ),

@@ -38,6 +38,8 @@ def supervise(command: Callable[[], int]) -> NoReturn:
 def _fork(
     command: Callable[[], int], to_parent: socket.socket, to_child: socket.socket
 ) -> tuple[int, Callable[[], int]]:
+    # If our own parent ignores this signal, so would we, and there would be no status to wait for.
+    signal.signal(signal.SIGCHLD, signal.SIG_DFL)
     pid = os.fork()
     if pid == 0:
         to_child.close()
