@@ -14,14 +14,13 @@ from workbench.records.gates import Gate
 from workbench.records.policy import Policy
 from workbench.records.runs import Run
 from workbench.sources.results.assembly import Draft, read_drafts
-from workbench.sources.results.formats import RESULT_SUFFIXES
 from workbench.sources.results.options import ImportOptions
 from workbench.store.gates import newest_gate
 from workbench.store.keys import own_run_id
 from workbench.store.runs import find_run, run_ids
 from workbench.store.store import Store
 
-__all__ = ["RESULT_SUFFIXES", "ImportOptions", "ImportReport", "Imported", "import_files", "import_report"]
+__all__ = ["ImportOptions", "ImportReport", "Imported", "import_files", "import_report"]
 
 Progress = Callable[[int, int], None]
 """Is told the rows stored so far, and all the rows."""

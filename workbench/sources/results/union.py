@@ -32,10 +32,8 @@ class Placed:
 
 
 def place_rows(systems: Sequence[Results]) -> list[Placed]:
-    ids = list(dict.fromkeys(chain.from_iterable(chain(each.planned_ids, each.ids) for each in systems)))
-    position_of = dict(zip(ids, range(len(ids)), strict=True))
-    positions = [list(map(position_of.__getitem__, each.ids)) for each in systems]
-    numbered = [_repeat_numbers(each, len(ids)) for each in systems]
+    ids, positions = _positions(systems)
+    numbered = [_repeat_numbers(each, at, len(ids)) for each, at in zip(systems, positions, strict=True)]
 
     if len(systems) > 1 and sum(len(set(at)) for at in positions) == len(set().union(*positions)):
         systems[0].notes.append(
@@ -64,12 +62,22 @@ def place_rows(systems: Sequence[Results]) -> list[Placed]:
     return placed
 
 
-def _repeat_numbers(results: Results, cases: int) -> tuple[list[int], int]:
+def _positions(systems: Sequence[Results]) -> tuple[list[str], list[list[int]]]:
+    """The ids of all the cases, in the order in which they appear, and where each system's rows are among them."""
+    position_of: dict[str, int] = {}
+    positions = []
+    for each in systems:
+        found = [position_of.setdefault(case_id, len(position_of)) for case_id in chain(each.planned_ids, each.ids)]
+        positions.append(found[len(each.planned_ids) :])
+    return list(position_of), positions
+
+
+def _repeat_numbers(results: Results, positions: list[int], cases: int) -> tuple[list[int], int]:
     """Each row's repeat, counted from 0, and how many each case should have."""
-    keys: Sequence[object] = list(zip(results.ids, results.repeats, strict=True)) if results.repeats else results.ids
+    keys: Sequence[object] = list(zip(positions, results.repeats, strict=True)) if results.repeats else positions
     if len(set(keys)) < len(keys):
         raise _repeated_row(results, keys)
-    repeats = max(results.planned_repeats, *Counter(results.ids).values()) if results.repeats else 1
+    repeats = max(results.planned_repeats, max(Counter(positions).values())) if results.repeats else 1
     if cases * repeats > MAX_ROWS:
         raise UsageError(
             f"{results.path}: {cases:,} cases of {repeats:,} repeats each pass the limit of {MAX_ROWS:,}. "
