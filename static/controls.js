@@ -43,15 +43,29 @@
     const row = document.querySelector("tr[aria-current]");
     if (row?.id === openRow) return;
     // Closing the panel returns the keyboard to the row that was open.
-    if (row) row.scrollIntoView({ block: "nearest" });
-    document.getElementById(row?.id ?? openRow)?.querySelector("a.row-link")?.focus({ preventScroll: true });
+    const focused = row ?? document.getElementById(openRow);
+    focused?.scrollIntoView({ block: "nearest" });
+    focused?.querySelector("a.row-link")?.focus({ preventScroll: true });
     document.querySelector(".panel")?.scrollTo(0, 0);
     openRow = row?.id;
+  }
+
+  // When a followed link has gone, or the page scrolls away from it, the keyboard goes on from the list or the heading.
+  let followed = null;
+  document.addEventListener("click", (event) => (followed = event.target.closest("a[data-quick]")?.dataset.quick), true);
+  function keepFocus() {
+    const astray = followed === "top" || (followed === "" && document.activeElement === document.body);
+    followed = null;
+    const start = astray && (document.querySelector("[data-list]") ?? document.querySelector("h1"));
+    if (!start) return;
+    start.tabIndex = -1;
+    start.focus({ preventScroll: start.matches("[data-list]") });
   }
 
   document.addEventListener("change", countTicks);
   addEventListener("pageshow", countTicks);
   document.addEventListener("page:shown", countTicks);
   document.addEventListener("page:shown", followOpenCase);
+  document.addEventListener("page:shown", keepFocus);
   followOpenCase();
 })();

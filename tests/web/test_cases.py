@@ -148,7 +148,7 @@ def test_artifacts_are_shown_by_their_kind_and_a_misshapen_one_as_json(store, cl
     for expected in (
         "2 terms relevant 0.5 below top k",
         "not retrieved: lost",
-        "1 tool call lookup",
+        "1. tool call lookup",
         "user Hello? assistant Hi.",
         '"not", "an"',
     ):

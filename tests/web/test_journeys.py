@@ -118,7 +118,7 @@ def test_markup_stays_text_in_pages_and_charts(store, tmp_path, page):
         decided_run(store, {MARKUP: [False]}, floor(MARKUP, 0.5), name=name, cases=[Case(MARKUP, text)], outputs=[text])
     with serving(tmp_path) as served:
         page.goto(served.sign_in)
-        expect(page.locator(".xtick").first).to_contain_text("<img src=x")
+        expect(page.locator(".xtick text").first).to_contain_text("<img src=x")
         page.click("h1 a")
         page.click("#first-cases a.row-link")
         assert page.locator("#panel pre").first.text_content() == text

@@ -98,3 +98,21 @@ def test_an_unfinished_run_never_reads_as_a_failure(store, client, status):
         page = client.get(address).text
         assert "after 1 of 2 cases, so there is no result" in text_of(page)
         assert "state fail" not in page and "Cannot ship" not in page
+
+
+def test_a_rules_bars_share_one_axis_down_the_run_list(store, client):
+    for passed in (60, 80, 99):
+        decided_run(store, {"ok": passing(passed)}, floor("ok", 0.9))
+    page = client.get("/runs").text
+    (threshold,) = {float(each) for each in re.findall(r'class="mark" x1="([\d.]+)%', page)}
+    high, middle, low = map(float, re.findall(r'<circle cx="([\d.]+)%', page))
+    assert (high - low) / (middle - low) == pytest.approx(39 / 20, abs=0.01)
+    assert (threshold - low) / (middle - low) == pytest.approx(30 / 20, abs=0.01)
+
+
+def test_the_first_line_marks_a_rules_name_but_not_the_same_word_in_the_sentence(store, client):
+    rules = Rule("evidence", "ok", threshold=0.9), Rule("<ship>", "ok", threshold=0.99), Rule("to", "ok", threshold=0.1)
+    decided_run(store, {"ok": passing(90)}, *rules)
+    heading = re.search("<h1>.*</h1>", client.get("/runs/latest").text)[0]
+    marked = re.findall(r'<bdi class="toned (\w+)">([^<]*)', heading)
+    assert marked == [("fail", "&lt;ship&gt;"), ("insufficient_evidence", "evidence")]

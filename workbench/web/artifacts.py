@@ -14,6 +14,14 @@ _LISTS = {
     "conversation/v1": "turns",
     "messages/v1": "messages",
 }
+_TITLES = {
+    "retrieval/v1": "Retrieved",
+    "context/v1": "Context",
+    "citations/v1": "Citations",
+    "agent_trajectory/v1": "The agent's steps",
+    "conversation/v1": "Conversation",
+    "messages/v1": "Messages",
+}
 
 
 @dataclass(frozen=True)
@@ -43,6 +51,10 @@ class ShownArtifact:
     passages: tuple[Passage, ...] = ()
     steps: tuple[Step, ...] = ()
     left_out: int = 0
+
+    @property
+    def title(self) -> str:
+        return _TITLES.get(self.kind, self.kind)
 
 
 def show_artifact(artifact: Artifact, artifacts: tuple[Artifact, ...], relevant: set[str]) -> ShownArtifact:
@@ -103,7 +115,7 @@ def _ending(payload: dict[str, Json]) -> str:
 
 
 def _agent_step(item: dict[str, Json]) -> list[Step]:
-    role = f"{_text(item.get('index'))} {_text(item.get('kind')).replace('_', ' ')}"
+    role = ". ".join(filter(None, (_text(item.get("index")), _text(item.get("kind")).replace("_", " "))))
     title = " → ".join(filter(None, (_text(item.get(key)) for key in ("agent", "to_agent", "tool_name"))))
     text = "\n".join(filter(None, (_text(item.get(key)) for key in ("arguments", "result"))))
     return [Step(role, title, text, _text(item.get("error")))]

@@ -35,7 +35,6 @@ def configure(environment: Environment) -> None:
         short_id=short_run_id,
         short_digest=short_digest,
         figure=figures.figure,
-        exact_figure=figures.exact_figure,
         estimate=figures.estimate_text,
         interval=figures.interval_text,
         level=figures.level_text,

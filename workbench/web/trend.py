@@ -3,6 +3,7 @@
 from collections import Counter
 from dataclasses import dataclass
 from itertools import groupby, pairwise
+from textwrap import wrap
 
 from flask import url_for
 
@@ -119,7 +120,9 @@ def _tick_names(runs: list[Run]) -> list[str]:
     """As little as tells the runs apart: the version, the system, or the id."""
     several_systems = len({run.system.name for run in runs}) > 1
     names = [f"{run.system.name if several_systems else ''} {run.system.version or ''}".strip() for run in runs]
-    labels = [charts.label(name, 22) for name in names]
+    # Set on two lines, more names fit before Plotly has to slant them.
+    width = 14 if len(runs) > 4 else 28
+    labels = ["<br>".join(map(charts.label, wrap(name[:100], width, max_lines=2, placeholder="…"))) for name in names]
     ids = [short_run_id(run.run_id) for run in runs]
     if len(set(labels)) == 1 and not several_systems:
         return ids

@@ -128,8 +128,8 @@ def answer_for(diagnosis: Diagnosis) -> str:
 def method_text(diagnosis: Diagnosis) -> str:
     unit = "clusters" if diagnosis.overall.n_clusters else "distinct inputs" if diagnosis.copies_count_once else "cases"
     return (
-        f"Marks allow for {counted(diagnosis.searched, 'condition or pair', 'conditions and pairs')} on "
-        f"{counted(len(diagnosis.fields), 'field')}, at a false-discovery rate of "
+        f"{counted(diagnosis.searched, 'condition or pair', 'conditions and pairs')} searched, on "
+        f"{counted(len(diagnosis.fields), 'field')}. What stands out allows for that, at a false-discovery rate of "
         f"{share_text(diagnosis.false_discovery_rate)}, with {unit} as the unit. "
         "A factor goes with failure, and may not be its cause."
     )
