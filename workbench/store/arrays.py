@@ -78,7 +78,7 @@ def read_series(db: Database, run_key: int, length: int) -> Mapping[str, NDArray
 
 def write_fields(db: Database, suite_key: int, fields: Mapping[str, Field]) -> None:
     rows = ((suite_key, name, *field_row(field)) for name, field in fields.items())
-    db.write_many("INSERT INTO fields VALUES (?,?,?,?,?)", rows)
+    db.insert("INSERT INTO fields", rows)
 
 
 def read_fields(db: Database, suite_key: int) -> Mapping[str, Field]:

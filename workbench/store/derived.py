@@ -124,7 +124,7 @@ def _compressed(bits: NDArray[np.uint8]) -> bytes:
 
 
 def _keep_rows(store: Store, rows: list[tuple[str, str, str, bytes]]) -> None:
-    _keep(store, lambda db: db.write_many("INSERT OR REPLACE INTO derived_fields VALUES (?,?,?,?)", rows))
+    _keep(store, lambda db: db.insert("INSERT OR REPLACE INTO derived_fields", rows))
 
 
 def _keep(store: Store, write: Callable[[Database], object]) -> None:

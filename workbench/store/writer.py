@@ -50,7 +50,7 @@ class Writer:
             self.db.rows("INSERT INTO suites (layout) VALUES (?)", (suite.layout,))
             key = self.db.scalar("SELECT last_insert_rowid()")
             rows = (_case_row(index, case) for index, case in enumerate(cases, row_key(key, 0)))
-            self.db.write_many("INSERT INTO cases VALUES (?,?,?,?,?,?,?,?)", rows)
+            self.db.insert("INSERT INTO cases", rows)
             write_fields(self.db, key, fields_of(cases))
 
     def put_run(self, run: Run, slice_metrics: Sequence[Metric] = (), *, seen_at: float | None = None) -> None:
@@ -87,7 +87,7 @@ class Writer:
 
             slots = slots_of(observations, run.repeats)
             rows = map(_observation_row, (slots + row_key(run_key, 0)).tolist(), observations)
-            self.db.write_many("INSERT OR REPLACE INTO observations VALUES (?,?,?,?,?,?,?,?,?,?,?,?)", rows)
+            self.db.insert("INSERT OR REPLACE INTO observations", rows)
             added = write_series(self.db, run_key, slots, series_of(observations, expected_at))
             self.db.rows(
                 "UPDATE runs SET stored = stored + ?, seen_at = max(seen_at, ?) WHERE key = ?",
