@@ -1,9 +1,11 @@
-"""One visit in Chromium, ours beside Inspect's, on the same cases: `python -m tests.benchmarks.viewers [CASES...]`.
+"""One visit in Chromium, ours beside other viewers', on the same cases: `python -m tests.benchmarks.viewers`.
 
-It needs the measuring tool in ../shared/tools. Inspect is installed in an environment of its own.
+It needs the measuring tool in ../shared/tools. Each peer is installed in an environment of its own.
 """
 
+import argparse
 import json
+import shutil
 import statistics
 import subprocess
 import sys
@@ -25,52 +27,74 @@ SPEC = {
     "search": [["fill", "#q", "zebrafish"]],
     "case": [["click", "tbody a.row-link"], ["text", "#panel >> text=zebrafish"]],
 }
+PEERS = {"inspect": "inspect-ai", "mlflow": "mlflow", "promptfoo": "promptfoo@0.121.20"}
 
 
 def tool(*arguments):
     return subprocess.run([sys.executable, TOOL, *map(str, arguments)], check=True, stdout=subprocess.PIPE).stdout
 
 
-def report(name, spec, install, data, cases):
-    """The median of three visits, after one that warms the disk."""
-    output = tool("measure", spec, install, data, "--cases", cases, "--repeat", 4, "--chromium", chromium_path())
+def report(name, spec, install, data, cases, repeats):
+    """The median of the visits, after one that warms the disk. A step that failed in any has no figure."""
+    output = tool(
+        "measure", spec, install, data, "--cases", cases, "--repeat", repeats + 1, "--chromium", chromium_path()
+    )
     visits = [json.loads(line) for line in output.splitlines()][1:]
-    failures = [each[step]["failed"] for each in visits for step in STEPS if "failed" in each.get(step, {})]
-    assert not failures, failures
-    figures = {step: statistics.median(each[step]["wall"] for each in visits) for step in STEPS}
+    figures = {}
+    for step in STEPS:
+        failures = [each.get(step, {"failed": "not reached"}).get("failed") for each in visits]
+        figures[step] = next(filter(None, failures), None) or statistics.median(each[step]["wall"] for each in visits)
     figures |= {total: statistics.median(each[total] for each in visits) for total in ("total_kB", "server_rss_MB")}
     print(f"{name}, {cases:,} cases:", figures, flush=True)
 
 
 def ours(folder, cases):
     data = folder / f"ours-{cases}"
+    shutil.rmtree(data, ignore_errors=True)
     data.mkdir()
     tool("cases", data / "bench-run.jsonl", "--cases", cases)
     oloproof("scores", "import", "bench-run.jsonl", cwd=data).check_returncode()
     (folder / "spec.json").write_text(json.dumps(SPEC))
-    report("workbench", folder / "spec.json", sys.prefix, data, cases)
+    report("workbench", folder / "spec.json", sys.prefix, data, cases, repeats=7)
 
 
-def inspect(folder, cases):
-    install, seed, data = folder / "inspect", folder / "inspect-seed", folder / f"inspect-{cases}"
-    if not install.exists():
-        uv = [sys.executable, "-m", "uv", "--quiet"]
-        subprocess.run([*uv, "venv", "--python", sys.executable, install], check=True)
-        subprocess.run([*uv, "pip", "install", "--compile-bytecode", "--python", install, "inspect-ai"], check=True)
-        tool("make", "inspect", install, seed, "--cases", 20)
-    tool("make", "inspect", install, data, "--cases", cases, "--grow-from", seed)
-    report("Inspect", "inspect", install, data, cases)
+def install(name, place):
+    if name == "promptfoo":
+        subprocess.run(["npm", "install", "--silent", "--prefix", place, PEERS[name]], check=True)
+        return
+    uv = [sys.executable, "-m", "uv", "--quiet"]
+    subprocess.run([*uv, "venv", "--python", sys.executable, place], check=True)
+    subprocess.run([*uv, "pip", "install", "--compile-bytecode", "--python", place, PEERS[name]], check=True)
 
 
-def main(*arguments):
+def peer(name, folder, cases):
+    place, seed, data = folder / name, folder / f"{name}-seed", folder / f"{name}-{cases}"
+    if not place.exists():
+        install(name, place)
+    if not seed.exists():
+        tool("make", name, place, seed, "--cases", 20)
+    if not data.exists():
+        tool("make", name, place, data, "--cases", cases, "--grow-from", seed)
+    report(name, name, place, data, cases, repeats=3)
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("cases", nargs="*", type=int, default=[10_000, 100_000])
+    parser.add_argument("--peers", nargs="*", choices=PEERS, default=["inspect"], help="promptfoo needs npm")
+    parser.add_argument("--keep", type=Path, metavar="DIR", help="keep the peers and their data here for next time")
+    options = parser.parse_args()
     if not TOOL.exists():
         print(f"Skipped: {TOOL} is absent.")
         return
-    with tempfile.TemporaryDirectory() as folder:
-        for cases in [int(each) for each in arguments if each != "--alone"] or (10_000, 100_000):
-            for viewer in (ours,) if "--alone" in arguments else (ours, inspect):
-                viewer(Path(folder), cases)
+    with tempfile.TemporaryDirectory() as temporary:
+        folder = (options.keep or Path(temporary)).absolute()
+        folder.mkdir(exist_ok=True)
+        for cases in options.cases:
+            ours(folder, cases)
+            for name in options.peers:
+                peer(name, folder, cases)
 
 
 if __name__ == "__main__":
-    main(*sys.argv[1:])
+    main()
