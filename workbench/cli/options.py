@@ -1,6 +1,7 @@
 """Options that several commands share."""
 
 from pathlib import Path
+from typing import Any
 
 import click
 
@@ -17,7 +18,7 @@ class Whole(click.types.IntParamType):
     def get_metavar(self, param: click.Parameter, ctx: click.Context) -> str:
         return "N"
 
-    def convert(self, value: object, param: click.Parameter | None, ctx: click.Context | None) -> int:
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> int:
         number = super().convert(value, param, ctx)
         if not self.least <= number <= self.most:
             self.fail(f"{number} is not a whole number from {self.least:,} to {self.most:,}.", param, ctx)
