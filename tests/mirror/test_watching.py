@@ -17,7 +17,8 @@ from workbench.store.cases import all_observations
 from workbench.store.database import DamagedStoreError
 from workbench.store.gates import newest_gate
 from workbench.store.paths import Paths
-from workbench.store.runs import list_runs, read_values
+from workbench.store.runs import find_run, list_runs, read_values
+from workbench.store.search import is_indexed, search
 from workbench.store.store import Store
 
 
@@ -125,3 +126,13 @@ def test_the_published_engine_runs_undisturbed_while_we_read_without_rest(peer, 
         assert (decision.state, decision.estimate, decision.threshold, problems(store)) == ("PASS", 0.9, 0.6, [])
     with start_peer(peer, "runs", cwd=paths.root, home=tmp_path / "home") as engine:
         assert run.run_id in engine.communicate()[0]
+
+
+def test_a_large_run_is_indexed_for_search_once_it_is_read(published):
+    published.whole_run(40_000)
+    with keep_current(published.paths):
+        wait_for(published.paths, [("DECIDED", 40_000)])
+        with Store(published.paths) as store:
+            run = find_run(store, "latest")
+            wait_until(lambda: is_indexed(store, run))
+            assert search(store, run, "C039999").nonzero()[0].tolist() == [39_999]

@@ -7,7 +7,7 @@ from tests.support.runs import CRASH, store_run
 from workbench.records.cases import Case
 from workbench.store import search as searching
 from workbench.store.search import index_for_search, search
-from workbench.store.trigrams import TrigramIndex, signature_of
+from workbench.store.trigrams import TrigramIndex
 
 
 @pytest.mark.parametrize("indexed", [False, True])
@@ -47,6 +47,6 @@ def test_the_index_loses_no_match(store, monkeypatch):
 
 def test_the_index_rules_out_blocks():
     blocks = ["a late parcel", "the Refund was sent", "возврат отправлен", "no refunds"]
-    index = TrigramIndex(1, b"".join(signature_of([each]) for each in blocks))
+    index = TrigramIndex.of(1, blocks)
     found = [index.blocks_with([query]).tolist() for query in ("REFUND", "Возврат", "invoice", "re")]
     assert found == [[1, 3], [2], [], [0, 1, 2, 3]]

@@ -14,7 +14,7 @@ from workbench.records.fields import INPUT_LENGTH, Field
 from workbench.records.jsontext import Json
 from workbench.records.runs import Run
 from workbench.records.values import ERROR, OK, RunValues
-from workbench.store import derived
+from workbench.store import bulk, derived
 from workbench.store.gates import newest_gate
 from workbench.store.store import Store
 
@@ -69,7 +69,7 @@ class DerivedFields(Mapping[str, Field]):
     def _drawn_inputs(self, size: int) -> list[Json]:
         # At random, since every tenth case of a generated suite may be the same kind of case.
         drawn = np.random.default_rng(0).choice(self._values.size, min(self._values.size, size), replace=False)
-        return derived.inputs_at(self._store, self._run, np.sort(drawn))
+        return bulk.inputs_at(self._store, self._run, np.sort(drawn))
 
     @cached_property
     def _events(self) -> frozenset[str]:
@@ -81,28 +81,28 @@ class DerivedFields(Mapping[str, Field]):
 
     @cached_property
     def _input_parts(self) -> dict[str, Field]:
-        return inputs.part_fields(derived.input_batches(self._store, self._run), self._input_shape)
+        return inputs.part_fields(bulk.input_batches(self._store, self._run), self._input_shape)
 
     def _input_part(self, name: str) -> Field:
         return self._input_parts[name]
 
     def _words(self) -> Field:
         vocabulary = words.vocabulary_of(self._drawn_inputs(words.SAMPLE_SIZE))
-        return words.word_field(derived.input_batches(self._store, self._run), self._values.size, vocabulary)
+        return words.word_field(bulk.input_batches(self._store, self._run), self._values.size, vocabulary)
 
     def _same_inputs(self) -> Field:
-        return Field("category", derived.input_numbers(self._store, self._run))
+        return Field("category", bulk.input_numbers(self._store, self._run))
 
     def _measured(self, criterion: str) -> Field:
         return Field("number", self._values.value(criterion).mean(axis=1))
 
     def _errors(self) -> Field:
         status, label = self._values.status(), cache(groups.error_label)
-        crashes = derived.system_errors(self._store, self._run, np.flatnonzero(status > OK))
+        crashes = bulk.system_errors(self._store, self._run, np.flatnonzero(status > OK))
         labelled = [(position, label(kind, message)) for position, kind, message in crashes]
         for name in (each.criterion for each in self._run.evaluators):
             slots = np.flatnonzero((self._values.state(name) == ERROR) & (status == OK))
-            faults = derived.evaluator_errors(self._store, self._run, slots, name)
+            faults = bulk.evaluator_errors(self._store, self._run, slots, name)
             labelled += [(position, label(f"Evaluator {name}", message)) for position, message in faults]
         return groups.labelled_field(labelled)
 
@@ -112,7 +112,7 @@ class DerivedFields(Mapping[str, Field]):
             if evaluator.value_type == "binary" and evaluator.criterion not in self._events:
                 wrong |= self._values.value(evaluator.criterion) == 0
         labels = cache(groups.confusion_labels)
-        answers = derived.short_answers(self._store, self._run, np.flatnonzero(wrong), groups.LONGEST_LABEL)
+        answers = bulk.short_answers(self._store, self._run, np.flatnonzero(wrong), groups.LONGEST_LABEL)
         return groups.labelled_field((position, each) for position, *texts in answers for each in labels(*texts))
 
 

@@ -6,6 +6,7 @@ import sys
 import threading
 from contextlib import suppress
 
+from workbench.actions.preparing import needs_preparing
 from workbench.actions.run_report import report_run
 from workbench.records.errors import StoreError, WorkbenchError
 from workbench.sources.published import mirroring
@@ -26,6 +27,7 @@ class MirrorKeeper:
         self._paths, self._started, self._stopping = paths, started, stopping
         self._watch = Watch(paths)
         self._child: subprocess.Popen[bytes] | None = None
+        self._preparers: dict[str, subprocess.Popen[bytes]] = {}
         self._failures = 0
 
     def run(self) -> None:
@@ -46,8 +48,8 @@ class MirrorKeeper:
     def interrupt(self) -> None:
         """Once `stopping` is set, make `run` return without waiting for its next look."""
         self._watch.stop()
-        if self._child:
-            self._child.kill()
+        for child in filter(None, [self._child, *self._preparers.values()]):
+            child.kill()
 
     def _catch_up(self) -> None:
         lag = mirroring.lag(self._paths)
@@ -63,14 +65,22 @@ class MirrorKeeper:
             self._catch_up_in_child()
 
     def _prepare_latest(self) -> None:
-        """A published run's latency and cost are worked out when first shown."""
+        """Do for a published run what is done for ours as they are stored, without holding up the next change."""
         with suppress(WorkbenchError), Store(self._paths) as store:
-            report_run(store, find_run(store, "latest"))
+            run = find_run(store, "latest")
+            report_run(store, run)
+            if run.run_id not in self._preparers and not self._paths.read_only and needs_preparing(store, run):
+                preparer = self._start("workbench.actions.preparing", run.run_id, stderr=subprocess.DEVNULL)
+                self._preparers[run.run_id] = preparer
+                threading.Thread(target=preparer.wait, daemon=True).start()
+
+    def _start(self, module: str, *arguments: str, stderr: int) -> "subprocess.Popen[bytes]":
+        command = [sys.executable, "-P", "-m", module, str(self._paths.root), *arguments]
+        return subprocess.Popen(command, stdin=subprocess.DEVNULL, stderr=stderr)
 
     def _catch_up_in_child(self) -> None:
         self._started.set()
-        command = [sys.executable, "-P", "-m", "workbench.sources.published", str(self._paths.root)]
-        with subprocess.Popen(command, stdin=subprocess.DEVNULL, stderr=subprocess.PIPE) as self._child:
+        with self._start("workbench.sources.published", stderr=subprocess.PIPE) as self._child:
             if self._stopping.is_set():
                 self._child.kill()
             _, said = self._child.communicate()

@@ -1,27 +1,34 @@
 """Working out a large run's slow pages as it is stored, so that nobody waits for them later."""
 
+import sys
 from contextlib import suppress
+from pathlib import Path
 
 from workbench.actions.memo import is_large
 from workbench.records.errors import WorkbenchError
 from workbench.records.runs import Run
-from workbench.store.search import index_for_search
+from workbench.store.paths import Paths
+from workbench.store.runs import find_run
+from workbench.store.search import index_for_search, is_indexed
 from workbench.store.store import Store
 
 _INDEXED_FROM = 40_000
 """Executions. Fewer are scanned within a few hundredths of a second."""
 
 
+def needs_preparing(store: Store, run: Run) -> bool:
+    worth_it = is_large(run) or run.suite.size * run.repeats >= _INDEXED_FROM
+    return worth_it and run.completeness == "COMPLETE" and not run.parent_run_id and not is_indexed(store, run)
+
+
 def prepare_pages(store: Store, run: Run) -> None:
     """Call it outside a transaction."""
-    if run.completeness != "COMPLETE" or run.parent_run_id:
-        return
     # The run is stored whatever happens here, and a page that meets the same problem says so.
     with suppress(WorkbenchError):
-        if run.suite.size * run.repeats >= _INDEXED_FROM:
+        if needs_preparing(store, run):
             index_for_search(store, run)
-        if is_large(run):
-            _diagnose_and_compare(store, run)
+            if is_large(run):
+                _diagnose_and_compare(store, run)
 
 
 def _diagnose_and_compare(store: Store, run: Run) -> None:
@@ -34,3 +41,9 @@ def _diagnose_and_compare(store: Store, run: Run) -> None:
     if baseline := default_baseline(store, run):
         pairing = pair(store, run, baseline)
         report_on(store, pairing, comparison_policy(store, None, pairing))
+
+
+if __name__ == "__main__":
+    # The server does it for a published run in a process of its own, which gives all its memory back.
+    with Store(Paths(Path(sys.argv[1]))) as _store:
+        prepare_pages(_store, find_run(_store, sys.argv[2]))

@@ -16,7 +16,7 @@ from workbench.store.database import Database
 from workbench.store.derived import keep_index, read_index
 from workbench.store.schema import row_key
 from workbench.store.store import Store
-from workbench.store.trigrams import BLOCK_BYTES, TrigramIndex, signature_of
+from workbench.store.trigrams import BLOCK_BYTES, TrigramIndex
 
 # SQLite scans without the interpreter's lock, so parts of a large run are scanned side by side.
 _PART_ROWS = 25_000
@@ -67,6 +67,10 @@ def index_for_search(store: Store, run: Run) -> None:
             keep_index(store, bodies.index_id, index)
 
 
+def is_indexed(store: Store, run: Run) -> bool:
+    return all(read_index(store, each.index_id) for each in _bodies_of(store, run))
+
+
 def _bodies_of(store: Store, run: Run) -> list[_Bodies]:
     home = store.home(run.run_id)
     tables = (
@@ -103,7 +107,7 @@ def _index_of(bodies: _Bodies) -> TrigramIndex:
         row_bytes = len(text_of(sampled, 1).encode()) / len(sampled)
         block_rows = max(1, round(BLOCK_BYTES / max(row_bytes, 1)))
         blocks = range(-(-bodies.rows // block_rows))
-        return TrigramIndex(block_rows, b"".join(signature_of([text_of([block], block_rows)]) for block in blocks))
+        return TrigramIndex.of(block_rows, (text_of([block], block_rows) for block in blocks))
 
 
 def _pieces(text: str) -> list[str]:
