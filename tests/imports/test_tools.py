@@ -170,3 +170,13 @@ def test_the_long_format(store):
 def test_a_contradiction_in_the_long_format_names_its_line(store, row, message):
     with pytest.raises(UsageError, match=f"line 7.*{message}"):
         imported(store, {"long.csv": LONG + row})
+
+
+@pytest.mark.parametrize("recase", [str, str.lower, str.upper])
+@pytest.mark.parametrize("totals", ["", "Total,,,,1.00,\n", ",,,50%,0.50,\n"])
+def test_promptfoo_csv_survives_recased_headers_and_a_row_of_totals(store, recase, totals):
+    header = recase("Description,q,[small] Answer,Status,Score,Named Scores\n")
+    rows = 'one,x,a,PASS,1.00,"{""right"":1}"\nTotal,y,b,FAIL,0.00,"{""right"":0}"\n'
+    (run,) = imported(store, {"o.csv": header + rows + totals})
+    assert run.suite.size == 2
+    assert counts(run, "pass") == counts(run, "right") == (1, 2, 0)

@@ -1,28 +1,33 @@
 """promptfoo's CSV output: the tests' variables, then a block of columns for each provider and prompt."""
 
 import re
+from dataclasses import replace
 
 from workbench.project.jsonfile import parse_json
 from workbench.project.tables import Table
 from workbench.records.cases import Fault
 from workbench.records.errors import UsageError
 from workbench.records.jsontext import Json, as_label
-from workbench.sources.results.cells import numbers_of
-from workbench.sources.results.options import ImportOptions
+from workbench.sources.results.cells import is_blank, numbers_of
+from workbench.sources.results.options import ImportOptions, plain_name
 from workbench.sources.results.promptfoo import TOOL, results_for, system_names
 from workbench.sources.results.shape import Results, Score, shaped
+from workbench.sources.results.table import names_a_summary, noting_summary
 
 _BLOCK = re.compile(r"\[([^\]]+)\] (.*)", re.DOTALL)
 # Older versions have no Status column, and write `[PASS] (1.00) the output` in one cell.
 _PREFIX = re.compile(r"\[(PASS|FAIL|ERROR)\] ?(?:\((-?\d+\.\d+)[^)]*\) ?)?(.*)", re.DOTALL)
+_STATUSES = ("PASS", "FAIL", "ERROR")
 _VERDICTS = {"PASS": 1.0, "FAIL": 0.0}
+_OWN_HEADERS = {plain_name(each): each for each in ("Status", "Score", "Named Scores", "Grader Reason")}
 _FORMULA_GUARD = re.compile(r"^'(?=[=+\-@\t\r])")
 
 
 def recognises(table: Table) -> bool:
     starts = _starts(table)
     return bool(starts) and (
-        "Status" in table.header[starts[0] :] or bool(_PREFIX.match(as_label(table.columns[starts[0]][0])))
+        "Status" in map(_as_written, table.header[starts[0] :])
+        or bool(_PREFIX.match(as_label(table.columns[starts[0]][0])))
     )
 
 
@@ -30,20 +35,40 @@ def _starts(table: Table) -> list[int]:
     return [index for index, name in enumerate(table.header) if _BLOCK.fullmatch(name)]
 
 
+def _as_written(header: str) -> str:
+    """One of promptfoo's own headers, whatever letter case it has been given since."""
+    return _OWN_HEADERS.get(plain_name(header), header)
+
+
+def _without_summary(table: Table, start: int) -> Table:
+    """A last row of totals has no status, where a test that is named "Total" has one."""
+    last = [cells[-1] for cells in table.columns]
+    graded = any(as_label(cell).upper() in _STATUSES or _PREFIX.match(as_label(cell)) for cell in last[start:])
+    named = any(map(names_a_summary, last[: start + 1])) or all(map(is_blank, last[: start + 1]))
+    if graded or not named or len(table.lines) < 2:
+        return table
+    return replace(noting_summary(table), columns=[cells[:-1] for cells in table.columns], lines=table.lines[:-1])
+
+
 def read(table: Table, options: ImportOptions) -> list[Results]:
     starts = _starts(table)
+    table = _without_summary(table, starts[0])
     columns = [
         [_FORMULA_GUARD.sub("", cell) if isinstance(cell, str) else cell for cell in cells] for cells in table.columns
     ]
     variables = dict(zip(table.header[: starts[0]], columns, strict=False))
-    descriptions = variables.pop("Description", [None] * len(table.lines))
+    # A test may have a variable `description`, so that spelling is promptfoo's only where its headers were lowered.
+    spellings = ["Description", "DESCRIPTION", *(["description"] if "status" in table.header[starts[0] :] else [])]
+    descriptions = next((variables.pop(each) for each in spellings if each in variables), [None] * len(table.lines))
     tests = [(text, {name: cells[row] for name, cells in variables.items()}) for row, text in enumerate(descriptions)]
     names = system_names([(match[1], match[2]) for name in table.header if (match := _BLOCK.fullmatch(name))])
     found = []
     for name, start, end in zip(names, starts, [*starts[1:], len(columns)], strict=True):
         results = results_for(table.path, name, tests, options)
         results.place = table.place
-        _add_block(results, columns[start], dict(zip(table.header[start:end], columns[start:end], strict=True)))
+        headers = map(_as_written, table.header[start:end])
+        _add_block(results, columns[start], dict(zip(headers, columns[start:end], strict=True)))
+        results.notes += table.notes
         results.notes.append("promptfoo's CSV does not say which scores a model graded. Name any with --judge.")
         found.append(results)
     return found
@@ -57,7 +82,7 @@ def _add_block(results: Results, outputs: list[Json], block: dict[str, list[Json
         outputs = [part and part[3] for part in parts]
     statuses = [as_label(cell or "").strip().upper() for cell in block["Status"]]
     for row, status in enumerate(statuses):
-        if status not in ("PASS", "FAIL", "ERROR", ""):
+        if status and status not in _STATUSES:
             raise UsageError(
                 f'{results.place(row)}: the status "{status[:40]}" is not PASS, FAIL or ERROR. Correct it.'
             )

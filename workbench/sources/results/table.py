@@ -28,7 +28,7 @@ def read(table: Table, options: ImportOptions, *, may_end_in_summary: bool = Tru
     columns = columns_in(table, options)
     _check_roles(table, columns, options)
     if may_end_in_summary and _ends_in_summary(table, columns):
-        table = replace(table, notes=(*table.notes, f"Passed over the summary at the end ({table.place(-1)})."))
+        table = noting_summary(table)
         table, columns = _part(table, columns, range(len(table.lines) - 1))
     by_role = {column.role: column for column in columns}
     if "system" not in by_role:
@@ -41,11 +41,19 @@ def read(table: Table, options: ImportOptions, *, may_end_in_summary: bool = Tru
     return [_results(*_part(table, columns, members), name) for name, members in systems.items()]
 
 
+def names_a_summary(cell: Json) -> bool:
+    return as_label(cell).strip(" :").lower() in _SUMMARY_WORDS
+
+
+def noting_summary(table: Table) -> Table:
+    return replace(table, notes=(*table.notes, f"Passed over the summary at the end ({table.place(-1)})."))
+
+
 def _ends_in_summary(table: Table, columns: list[Column]) -> bool:
     """A last row such as "Total". A case may have such a name too: a task to write `sum`."""
     last = {column.role: column.cells[-1] for column in columns}
     name = as_label(last.get("id"))
-    if len(table.lines) < 2 or name.strip(" :").lower() not in _SUMMARY_WORDS:
+    if len(table.lines) < 2 or not names_a_summary(name):
         return False
     if any(not is_blank(last.get(role)) for role in ("input", "expected", "output")):
         return False
