@@ -1,5 +1,7 @@
 """A comparison in the terminal, and as a summary for a pull request."""
 
+from collections.abc import Iterator
+
 from workbench.actions.comparing import Changes, Report
 from workbench.analysis.comparison_words import TREND_WORDS
 from workbench.analysis.figures import NO_VALUE, denominator_text, estimate_text, figure, interval_text, level_text
@@ -7,7 +9,6 @@ from workbench.cli import markdown
 from workbench.cli.output import print_table, say
 from workbench.cli.verdicts import print_decisions, print_metrics
 from workbench.records.jsontext import preview
-from workbench.records.metrics import Metric
 from workbench.records.runs import Run
 
 _CHANGE_HEADERS = ["Cases", ">Broke", ">Fixed", ">Both fail", ">Both pass", ">Unmeasured"]
@@ -23,7 +24,7 @@ def print_comparison(report: Report, candidate: Run, baseline: Run) -> None:
         say(warning, "yellow")
     if report.differences:
         say()
-        print_table(_headers(report), ([each.metric, *_cells(report, each)] for each in report.differences))
+        print_table(_headers(report), _rows(report))
     for line in _remarks(report):
         say(line, "dim")
     if report.slice_differences:
@@ -44,7 +45,7 @@ def print_comparison(report: Report, candidate: Run, baseline: Run) -> None:
 
 def comparison_markdown(report: Report, candidate: Run, baseline: Run) -> str:
     plain, code, gate = markdown.plain, markdown.code, report.gate
-    differences = [[code(each.metric), *map(plain, _cells(report, each))] for each in report.differences]
+    differences = [[code(name), *map(plain, cells)] for name, *cells in _rows(report)]
     slices = [[markdown.metric_name(each), *markdown.numbers(each, signed=True)] for each in report.slice_differences]
     changes = [[plain(_change_name(each)), *_counts(each)] for each in report.changes]
     tables = (
@@ -71,20 +72,25 @@ def _headers(report: Report) -> list[str]:
     return ["Metric", ">Baseline", ">Candidate", ">Difference", f"{level} interval", "Reads", "Pairs"]
 
 
-def _cells(report: Report, difference: Metric) -> list[str]:
-    movement = report.movements[difference.metric]
-    return [
-        figure(movement.baseline, difference.unit),
-        figure(movement.candidate, difference.unit),
-        estimate_text(difference, signed=True),
-        interval_text(difference, signed=True),
-        TREND_WORDS[movement.trend],
-        denominator_text(difference),
-    ]
+def _rows(report: Report) -> Iterator[list[str]]:
+    """A tail's words rest on each run's own interval, so they get a row apart from the per-case difference."""
+    for each in report.differences:
+        movement, pairs = report.movements[each.metric], denominator_text(each)
+        sides = [figure(movement.baseline, each.unit), figure(movement.candidate, each.unit)]
+        paired = [estimate_text(each, signed=True), interval_text(each, signed=True)]
+        if movement.basis:
+            yield [each.metric, *sides, "", "each run's own, below", TREND_WORDS[movement.trend], ""]
+            yield [f"{each.metric} per case", "", "", *paired, "", pairs]
+        else:
+            yield [each.metric, *sides, *paired, TREND_WORDS[movement.trend], pairs]
 
 
 def _remarks(report: Report) -> list[str]:
-    return [*report.notes, *(f"{name} is not compared. {why}" for name, why in report.not_compared.items())]
+    return [
+        *(f"{name}: {each.basis}" for name, each in report.movements.items() if each.basis),
+        *report.notes,
+        *(f"{name} is not compared. {why}" for name, why in report.not_compared.items()),
+    ]
 
 
 def _change_name(changes: Changes) -> str:
