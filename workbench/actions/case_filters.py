@@ -30,6 +30,8 @@ from workbench.store.store import Store
 
 OUTCOMES = (*(each.name.lower() for each in reversed(Outcome)), "flaky")
 COUNTS = ("eligible", "observed", "missing", "excluded")
+METRIC_COUNTS = (*COUNTS, "failed", "flaky")
+"""Of one run. A paired difference has only COUNTS."""
 _SORT_SOURCES = {"latency": "latency_ms", "cost": "cost_usd"}
 SORTS = tuple(sign + name for name in (*_SORT_SOURCES, "outcome") for sign in ("", "-"))
 
@@ -40,7 +42,7 @@ class CaseFilter(Struct, frozen=True, kw_only=True):
     """The outcome is then that of this criterion alone."""
     metric: str = ""
     count: str = ""
-    """With `metric`: one of COUNTS."""
+    """With `metric`: one of METRIC_COUNTS."""
     slice: str = ""
     """NAME=VALUE."""
     conditions: tuple[Condition, ...] = ()
@@ -136,7 +138,9 @@ def _narrowed(store: Store, values: RunValues, events: frozenset[str], wanted: C
     for condition in filter(None, (in_slice, *wanted.conditions)):
         chosen &= matching(values, condition)
     if wanted.metric and wanted.count:
-        chosen &= getattr(case_bounds(spec_named(values, wanted.metric), values, events), wanted.count)
+        cases = case_bounds(spec_named(values, wanted.metric), values, events)
+        counted = getattr(cases, wanted.count)
+        chosen &= False if counted is None else counted
     if wanted.intervention:
         chosen &= _labelled(store, run, wanted.intervention, wanted.label)
     if wanted.ran:

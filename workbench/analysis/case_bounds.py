@@ -35,6 +35,8 @@ class CaseBounds:
     """An end is infinite if none was declared, or if a value lies beyond it."""
     voided: bool = False
     """Whether a value lies beyond the declared range."""
+    none_finished: bool = False
+    """Whether no case of the run got through all its repeats."""
     failed: Mask | None = None
     """Of a rate: observed cases with a bad repeat."""
     flaky: Mask | None = None
@@ -175,6 +177,7 @@ def _per_case(spec: MetricSpec, values: RunValues, repeats: _Repeats) -> CaseBou
         observed=observed,
         range=repeats.range,
         voided=repeats.voided,
+        none_finished=not observed.any() and not (values.status() == OK).all(axis=1).any(),
         failed=failed,
         flaky=None if single or failed is None or repeats.bad is None else failed & _any(applies & ~repeats.bad),
         capped=None if repeats.capped is None else _any(repeats.capped),

@@ -1,5 +1,6 @@
 """A judge's status, and what to do about it, in plain words."""
 
+import re
 import shlex
 from collections.abc import Sequence
 from typing import Literal, TypeAlias
@@ -40,6 +41,9 @@ BAR_MEANINGS = {
 FIRST_BATCH = 30
 """Cases to label before there is anything to plan from."""
 _LEAST_BATCH, _GREATEST_BATCH = 10, 100
+_DIRECTIONS = re.compile(
+    r" Label from the Judges page .*?`oloproof gate \S+`\.| The Judges page \S+ ui`\) lists them\."
+)
 _WHY_HELD = {
     "not_validated": " yet: too few of its verdicts have been checked by people",
     "recalibration_required": " yet: it has changed since it was validated",
@@ -89,6 +93,11 @@ class JudgeReport(Struct, frozen=True, kw_only=True):
     def standing(self) -> JudgeStanding:
         holds = () if self.status == "validated" else (f"evaluator_{self.status}",)
         return JudgeStanding(self.criterion, holds, self.remedy)
+
+
+def without_directions(remedy: str) -> str:
+    """A stored remedy less its way to the Judges page, for where a button leads there."""
+    return _DIRECTIONS.sub("", remedy)
 
 
 def advice_for(report: JudgeReport, run: Run, change: Change | None) -> str | None:

@@ -110,6 +110,7 @@ def paired_bounds(candidate: CaseBounds, baseline: CaseBounds) -> CaseBounds:
         observed=candidate.observed & baseline.observed,
         range=(least, most),
         voided=candidate.voided or baseline.voided,
+        none_finished=candidate.none_finished or baseline.none_finished,
         capped=None if candidate.capped is None or baseline.capped is None else candidate.capped | baseline.capped,
         groups=baseline.groups if candidate.groups is None else candidate.groups,
         time_ordered=candidate.time_ordered or baseline.time_ordered,

@@ -55,7 +55,7 @@ def _about_cases(code: str, decision: Decision, cases: CaseBounds | None) -> str
 def _nothing_observed(cases: CaseBounds) -> str:
     if not cases.eligible.any():
         return "The metric applies to no case. Check that the cases have the `expected` values that it reads."
-    if cases.spec.unit in ("usd", "tokens"):
+    if cases.spec.unit in ("usd", "tokens") and not cases.none_finished:
         return "Record it in the system with `current_case().usage(...)`, and run again."
     return "See what kept the cases from being measured with `oloproof inspect RUN --failures`."
 

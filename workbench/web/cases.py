@@ -88,7 +88,7 @@ def _filter() -> CaseFilter:
         outcome=arguments.choice("outcome", case_filters.OUTCOMES),
         criterion=arguments.text("criterion"),
         metric=arguments.text("metric"),
-        count=arguments.choice("count", case_filters.COUNTS),
+        count=arguments.choice("count", case_filters.METRIC_COUNTS),
         slice=arguments.text("slice"),
         conditions=arguments.conditions(),
         intervention=arguments.text("intervention"),

@@ -19,6 +19,6 @@ def cases_url(run_id: str, conditions: Iterable[Condition] = (), **filters: obje
 
 
 def metric_cases_url(run_id: str, metric: Metric, count: str | None = None) -> str:
-    """The cases in a metric's scope: all, or those that it counts as eligible, observed, missing or excluded."""
+    """The cases in a metric's scope: all, or those in one of its counts, such as missing or failed."""
     scope = metric.scope.removeprefix("slice/") if metric.scope.startswith("slice/") else None
     return cases_url(run_id, metric=metric.metric if count else None, count=count, slice=scope)

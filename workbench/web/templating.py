@@ -9,6 +9,7 @@ from jinja2 import Environment, StrictUndefined
 from markupsafe import Markup, escape
 
 from workbench.analysis import figures, sentences
+from workbench.analysis.judge_status import without_directions
 from workbench.records.digests import short_digest, short_run_id
 from workbench.records.gates import Decision
 from workbench.records.jsontext import INVISIBLE, as_label, as_text, preview, spelled_out, to_json
@@ -47,6 +48,7 @@ def configure(environment: Environment) -> None:
         requirement=sentences.requirement_text,
         reason=sentences.reason_text,
         next_step=sentences.next_step_text,
+        without_directions=without_directions,
     )
     environment.globals.update(
         workspace=False,

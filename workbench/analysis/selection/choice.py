@@ -143,6 +143,8 @@ def _check_objective_was_measured(field: _Field, places: Sequence[Place]) -> Non
     ):
         who = "qualifying candidate" if places else "candidate"
         remedy = "Record it with `current_case().usage(...)` or in a results column, or choose another objective."
+        if all(cases.none_finished for cases in field.cases.values()):
+            remedy = "No case finished. See why with `oloproof inspect RUN --failures`."
         raise UsageError(
             f'No {who} has any value of the objective "{field.objective.metric}", so there is nothing to rank on. '
             + (remedy if field.spec.source else "Choose another objective.")
