@@ -212,6 +212,11 @@ def test_a_mean_is_exact_and_the_same_in_any_order(scale):
     assert mean_estimate(np.zeros(3)) == 0
 
 
+@pytest.mark.parametrize("size", [1, 2, 1000])
+def test_a_mean_of_the_largest_floats_does_not_overflow(size):
+    assert mean_estimate(np.full(size, 1.5e308)) == pytest.approx(1.5e308)
+
+
 def test_all_of_scipy_works_for_a_system_that_imports_it_after_us():
     script = """
 import sys, workbench.stats.special as ours
@@ -219,5 +224,7 @@ assert 'scipy.special' not in sys.modules
 import scipy.special, scipy.stats
 assert scipy.stats.binom.cdf(3, 10, 0.5).round(9) == 176 / 1024
 assert scipy.special.comb(5, 2) == 10 and ours.psi(3.0) == scipy.special.digamma(3.0)
+with scipy.special.errstate(all='ignore'):
+    assert scipy.special.gammaln(0) > 1e300
 """
     subprocess.run([sys.executable, "-c", script], check=True)

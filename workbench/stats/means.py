@@ -18,6 +18,8 @@ from workbench.stats.special import stdtrit
 
 # An average of values at an end of the range may round to just beyond it.
 _ROUNDING = 1e-12
+_HUGE = 2.0**900
+"""A sum of larger values could overflow. Dividing by a power of two is exact."""
 
 
 def mean_estimate(values: NDArray[Any]) -> float:
@@ -27,6 +29,8 @@ def mean_estimate(values: NDArray[Any]) -> float:
     """
     if values.dtype.kind == "i":
         return int(values.sum()) / values.size
+    if _HUGE < max(values.max(), -values.min()) < math.inf:
+        return mean_estimate(values / _HUGE) * _HUGE
     total, rest = 0.0, values
     for _ in range(2):
         shift = math.ldexp(3, math.frexp(max(rest.max(), -rest.min()) * values.size)[1])

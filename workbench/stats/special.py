@@ -7,16 +7,34 @@ as long as a whole gate takes. The compiled functions that it wraps load in a te
 import sys
 from contextlib import suppress
 from importlib import import_module
-from importlib.util import find_spec, module_from_spec
+from importlib.machinery import ModuleSpec, SourceFileLoader
+from importlib.util import find_spec, module_from_spec, spec_from_file_location
+from types import ModuleType
 
-if "scipy.special" not in sys.modules and (_package := find_spec("scipy.special")):
-    # An empty stand-in, gone again at once, so that a user's own import of the package runs all of it.
-    sys.modules["scipy.special"] = module_from_spec(_package)
+
+class _Unfinished(SourceFileLoader):
+    """A package whose `__init__` has not run. Whoever imports it runs that in the module that holds its submodules."""
+
+    def __init__(self, spec: ModuleSpec) -> None:
+        super().__init__(spec.name, spec.origin or "")
+        self.package = module_from_spec(spec)
+
+    def find_spec(self, name: str, path: object = None, target: object = None) -> ModuleSpec | None:
+        return spec_from_file_location(name, self.path, loader=self) if name == self.name else None
+
+    def create_module(self, spec: ModuleSpec) -> ModuleType:
+        return self.package
+
+
+if "scipy.special" not in sys.modules and (_spec := find_spec("scipy.special")):
+    _unfinished = _Unfinished(_spec)
+    sys.modules["scipy.special"] = _unfinished.package
     with suppress(ImportError):
         import_module("scipy.special._ufuncs")
     del sys.modules["scipy.special"]
+    sys.meta_path.insert(0, _unfinished)
 
-from scipy.special._ufuncs import (
+from scipy.special._ufuncs import (  # noqa: E402
     betainc,
     betaincinv,
     betaln,
