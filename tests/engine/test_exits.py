@@ -136,3 +136,17 @@ def test_a_system_can_terminate_a_process_that_it_forked(tmp_path):
     project = Project(tmp_path, app, size=1)
     assert oloproof("run", cwd=tmp_path).returncode == 0
     assert project.observations(project.runs()[0])[0].output == -signal.SIGTERM
+
+
+@pytest.mark.parametrize("ending", ["SIGINT", "SIGTERM", "SIGKILL"])
+def test_a_decision_is_shown_and_stands_whatever_stops_the_preparing_of_pages(tmp_path, start, ending):
+    app = f"""
+        import os, signal
+        from workbench.actions import preparing
+        preparing.needs_preparing = lambda *_: os.kill(os.getpid(), signal.{ending})
+        def answer(n): return "no"
+    """
+    Project(tmp_path, app).write("release.yaml", FAILING)
+    child = start()
+    shown, errors = child.communicate(timeout=60)
+    assert ("(exit 1)" in shown, errors, child.returncode) == (True, "", 1)

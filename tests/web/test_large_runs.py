@@ -1,20 +1,27 @@
 """Runs so large that their slow pages are worked out ahead of time. Here, that is any of over 100 cases."""
 
+import io
 import json
 import threading
+import time
+from unittest.mock import Mock
 
 import pytest
+from click.testing import CliRunner
 from playwright.sync_api import expect
 from werkzeug.serving import make_server
 
 from tests.support.browser import client_for
+from tests.support.commands import oloproof
 from tests.support.projects import Project
 from tests.support.runs import store_run
-from workbench.actions import memo
+from workbench.actions import memo, preparing
 from workbench.actions.importing import import_files
+from workbench.cli.main import cli
 from workbench.records.cases import Case
 from workbench.records.gates import Comparison
 from workbench.store.attached import read_attached
+from workbench.store.runs import find_run
 
 NAVIGATING = {"Sec-Fetch-Mode": "navigate"}
 WAITING = 'data-revision="waiting"'
@@ -49,8 +56,36 @@ def test_an_import_prepares_its_diagnosis_and_its_comparison(store, tmp_path):
 
 
 def test_a_run_prepares_its_diagnosis(tmp_path):
-    Project(tmp_path, 'def answer(n):\n    return "yes" if n % 3 else "no"\n', size=120).run()
+    app = """
+        from workbench.actions import memo
+        memo.LARGE_CASES = 100
+        def answer(n): return "yes" if n % 3 else "no"
+    """
+    Project(tmp_path, app, size=120)
+    assert oloproof("run", cwd=tmp_path).returncode == 0
     assert WAITING not in shown_after_restart(tmp_path, DIAGNOSIS)
+
+
+@pytest.mark.parametrize("trouble", [KeyboardInterrupt, MemoryError, OSError])
+def test_an_import_is_reported_and_gated_whatever_stops_the_preparing(tmp_path, monkeypatch, trouble):
+    monkeypatch.setattr(preparing, "index_for_search", stopped := Mock(side_effect=trouble))
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "a.csv").write_text("id,ok\n" + "".join(f"{n},false\n" for n in range(200)))
+    (tmp_path / "release.yaml").write_text("rules: [{id: floor, metric: ok, min: 0.5}]")
+    done = CliRunner().invoke(cli, ["scores", "import", "a.csv", "--policy", "release.yaml", "--json"])
+    assert (stopped.called, done.exit_code, len(json.loads(done.stdout)["runs"])) == (True, 1, 1)
+
+
+def test_an_upload_is_prepared_by_another_process(store, monkeypatch):
+    monkeypatch.setattr(preparing, "index_for_search", here := Mock())
+    client = client_for(store.paths.root)
+    rows = "id,input,ok\n" + "".join(f"{n},parcel {n},true\n" for n in range(40_000))
+    preview = client.post("/import", data={"files": (io.BytesIO(rows.encode()), "a.csv")}).location
+    assert client.post(preview).location.startswith("/runs/")
+    deadline = time.monotonic() + 60
+    while preparing.needs_preparing(store, find_run(store, "latest")):
+        assert time.monotonic() < deadline and not here.called
+        time.sleep(0.05)
 
 
 @pytest.fixture

@@ -8,6 +8,7 @@ from pathlib import Path
 
 import msgspec
 
+from workbench.actions.preparing import prepare_pages
 from workbench.actions.running import read_request, run_request
 from workbench.engine.process import CTRL_C, cancelling_on_signals, leave
 from workbench.project.yamlfile import shown_path
@@ -15,6 +16,7 @@ from workbench.records.errors import UsageError, WorkbenchError
 from workbench.records.jsontext import storable
 from workbench.records.policy import Policy
 from workbench.store.paths import Paths
+from workbench.store.runs import find_run
 from workbench.store.store import Store
 
 
@@ -71,11 +73,10 @@ def _send(order: _Order) -> int:
     return child.returncode
 
 
-def _carry_out(order: _Order) -> _Reply:
+def _carry_out(store: Store, order: _Order) -> _Reply:
     try:
-        with Store(Paths(Path(order.store_root))) as store:
-            request = replace(read_request(Path(order.project_file), gated=False), policy=order.policy)
-            return _Reply(run_request(store, request, once=True).run.run_id)
+        request = replace(read_request(Path(order.project_file), gated=False), policy=order.policy)
+        return _Reply(run_request(store, request, once=True).run.run_id)
     except WorkbenchError as error:
         return _Reply(error=storable(str(error)), is_usage_error=isinstance(error, UsageError))
     except KeyboardInterrupt:
@@ -84,7 +85,11 @@ def _carry_out(order: _Order) -> _Reply:
 
 def _main() -> None:
     order = msgspec.json.decode(sys.stdin.buffer.read(), type=_Order)
-    Path(order.reply_file).write_bytes(msgspec.json.encode(_carry_out(order)))
+    with Store(Paths(Path(order.store_root))) as store:
+        reply = _carry_out(store, order)
+        Path(order.reply_file).write_bytes(msgspec.json.encode(reply))
+        if reply.run_id:
+            prepare_pages(store, find_run(store, reply.run_id))
     leave(0)
 
 

@@ -56,7 +56,10 @@ class ImportReport:
 
 def import_files(store: Store, paths: Sequence[Path], options: ImportOptions | None = None) -> list[Run]:
     """A run for each system, in the order of the files. `provenance.source_file` names each one's file."""
-    return [each.run for each in import_report(store, paths, options or ImportOptions()).imported]
+    runs = [each.run for each in import_report(store, paths, options or ImportOptions()).imported]
+    for run in runs:
+        prepare_pages(store, run)
+    return runs
 
 
 def import_report(
@@ -86,8 +89,6 @@ def import_report(
             else _add(store, draft, policy, advance)
             for draft, policy in zip(drafts, policies, strict=True)
         ]
-    for each in imported:
-        prepare_pages(store, each.run)
     return ImportReport(imported, readings_of(drafts), list(dict.fromkeys(notes)))
 
 

@@ -6,7 +6,7 @@ import sys
 import threading
 from contextlib import suppress
 
-from workbench.actions.preparing import needs_preparing
+from workbench.actions.preparing import needs_preparing, start_preparing
 from workbench.actions.run_report import report_run
 from workbench.records.errors import StoreError, WorkbenchError
 from workbench.sources.published import mirroring
@@ -70,17 +70,12 @@ class MirrorKeeper:
             run = find_run(store, "latest")
             report_run(store, run)
             if run.run_id not in self._preparers and not self._paths.read_only and needs_preparing(store, run):
-                preparer = self._start("workbench.actions.preparing", run.run_id, stderr=subprocess.DEVNULL)
-                self._preparers[run.run_id] = preparer
-                threading.Thread(target=preparer.wait, daemon=True).start()
-
-    def _start(self, module: str, *arguments: str, stderr: int) -> "subprocess.Popen[bytes]":
-        command = [sys.executable, "-P", "-m", module, str(self._paths.root), *arguments]
-        return subprocess.Popen(command, stdin=subprocess.DEVNULL, stderr=stderr)
+                self._preparers[run.run_id] = start_preparing(self._paths, run)
 
     def _catch_up_in_child(self) -> None:
         self._started.set()
-        with self._start("workbench.sources.published", stderr=subprocess.PIPE) as self._child:
+        command = [sys.executable, "-P", "-m", "workbench.sources.published", str(self._paths.root)]
+        with subprocess.Popen(command, stdin=subprocess.DEVNULL, stderr=subprocess.PIPE) as self._child:
             if self._stopping.is_set():
                 self._child.kill()
             _, said = self._child.communicate()

@@ -1,11 +1,12 @@
 """Working out a large run's slow pages as it is stored, so that nobody waits for them later."""
 
+import subprocess
 import sys
+import threading
 from contextlib import suppress
 from pathlib import Path
 
 from workbench.actions.memo import is_large
-from workbench.records.errors import WorkbenchError
 from workbench.records.runs import Run
 from workbench.store.paths import Paths
 from workbench.store.runs import find_run
@@ -22,13 +23,21 @@ def needs_preparing(store: Store, run: Run) -> bool:
 
 
 def prepare_pages(store: Store, run: Run) -> None:
-    """Call it outside a transaction."""
-    # The run is stored whatever happens here, and a page that meets the same problem says so.
-    with suppress(WorkbenchError):
+    """Call it outside a transaction, once the user has been told the result."""
+    # The run is stored whatever happens here, even a lack of memory, and a page that meets the same problem says so.
+    with suppress(Exception):
         if needs_preparing(store, run):
             index_for_search(store, run)
             if is_large(run):
                 _diagnose_and_compare(store, run)
+
+
+def start_preparing(paths: Paths, *runs: Run) -> "subprocess.Popen[bytes]":
+    """For the server: in a process of its own, which holds up no request and gives all its memory back."""
+    command = [sys.executable, "-P", "-m", __name__, str(paths.root), *(run.run_id for run in runs)]
+    child = subprocess.Popen(command, stdin=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
+    threading.Thread(target=child.wait, daemon=True).start()
+    return child
 
 
 def _diagnose_and_compare(store: Store, run: Run) -> None:
@@ -44,6 +53,6 @@ def _diagnose_and_compare(store: Store, run: Run) -> None:
 
 
 if __name__ == "__main__":
-    # The server does it for a published run in a process of its own, which gives all its memory back.
     with Store(Paths(Path(sys.argv[1]))) as _store:
-        prepare_pages(_store, find_run(_store, sys.argv[2]))
+        for _run_id in sys.argv[2:]:
+            prepare_pages(_store, find_run(_store, _run_id))

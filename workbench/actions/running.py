@@ -10,7 +10,6 @@ from typing import TYPE_CHECKING
 from msgspec.structs import replace
 
 from workbench.actions.gating import conclude_run
-from workbench.actions.preparing import prepare_pages
 from workbench.analysis.decisions import INCOMPLETE
 from workbench.analysis.specs import possible_specs
 from workbench.engine.loading import Loader, loading
@@ -136,9 +135,7 @@ def carry_out(store: Store, plan: Plan, runner: Runner, observer: Observer, poli
         _, gate = conclude_run(store, run, policy)
     for note in runner.notes():
         observer.note(note)
-    run = find_run(store, run.run_id)
-    prepare_pages(store, run)
-    return Result(run, gate)
+    return Result(find_run(store, run.run_id), gate)
 
 
 def _check_policy(request: Request, plan: Plan, observer: Observer) -> None:

@@ -22,9 +22,11 @@ def command(config: Path | None, policy_file: Path | None, no_cache: bool, as_js
 
     with long_lived():
         from workbench.actions.opening import open_store
+        from workbench.actions.preparing import prepare_pages
         from workbench.actions.running import read_request, run_request
         from workbench.cli.run_events import EventStream
         from workbench.cli.run_progress import Terminal
+        from workbench.cli.supervisor import settle
         from workbench.project.config import PROJECT_FILE
         from workbench.records.errors import WorkbenchError
         from workbench.store.paths import find_project
@@ -43,4 +45,8 @@ def command(config: Path | None, policy_file: Path | None, no_cache: bool, as_js
             exit_code = result.exit_code
         except (WorkbenchError, OSError) as error:
             exit_code = observer.failed(error)
+        else:
+            settle(exit_code)
+            with long_lived():
+                prepare_pages(store, result.run)
     click.get_current_context().exit(exit_code)

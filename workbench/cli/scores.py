@@ -4,7 +4,7 @@ import gc
 import shlex
 import sys
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import click
@@ -98,17 +98,23 @@ def import_command(
     gc.disable()
     from workbench.actions.importing import import_report
     from workbench.actions.opening import open_store
+    from workbench.actions.preparing import prepare_pages
     from workbench.analysis.decisions import strongest_exit_code
     from workbench.cli.import_output import print_report
 
     limits = {column: parse_range(column, text) for column, text in ranges.items()}
     options = ImportOptions(id_column, names, group, repeat, judges, limits, roles, _encodings(files, encodings))
-    with open_store(config) as store, _progress_bar() as progress:
-        report = import_report(store, files, options, policy_file, progress)
-    if as_json:
-        print_json(report.document())
-    else:
-        print_report(report)
+    with open_store(config) as store:
+        with _progress_bar() as progress:
+            report = import_report(store, files, options, policy_file, progress)
+        if as_json:
+            print_json(report.document())
+        else:
+            print_report(report)
+        # The import is done, so Ctrl-C only skips the wait.
+        with suppress(KeyboardInterrupt):
+            for each in report.imported:
+                prepare_pages(store, each.run)
     if policy_file:
         sys.exit(strongest_exit_code({each.gate.exit_code for each in report.imported if each.gate}))
 

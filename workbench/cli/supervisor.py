@@ -6,6 +6,7 @@ The parent exits with the code that the child reports over a socket once it has 
 import os
 import signal
 import socket
+import subprocess
 import sys
 import threading
 from collections.abc import Callable
@@ -19,6 +20,7 @@ FORKS = sys.platform == "linux"
 """Forking saves starting Python again, but macOS's own libraries are not safe after it."""
 
 _SOCKET_VARIABLE = "OLOPROOF_SUPERVISOR"
+_to_parent: socket.socket | None = None
 
 
 def supervise(command: Callable[[], int]) -> NoReturn:
@@ -35,6 +37,12 @@ def supervise(command: Callable[[], int]) -> NoReturn:
     sys.exit(report[0] if report else _explain(status))
 
 
+def settle(exit_code: int) -> None:
+    """The parent exits with the first code that is settled, whatever becomes of this process afterwards."""
+    if _to_parent:
+        _to_parent.send(bytes([exit_code]))
+
+
 def _fork(
     command: Callable[[], int], to_parent: socket.socket, to_child: socket.socket
 ) -> tuple[int, Callable[[], int]]:
@@ -48,8 +56,6 @@ def _fork(
 
 
 def _spawn(to_parent: socket.socket) -> tuple[int, Callable[[], int]]:
-    import subprocess  # Slow to import, and forking does without it.
-
     to_parent.set_inheritable(True)
     environment = os.environ | {_SOCKET_VARIABLE: str(to_parent.fileno())}
     child = subprocess.Popen([sys.executable, "-P", "-m", "workbench", *sys.argv[1:]], env=environment, close_fds=False)
@@ -57,6 +63,8 @@ def _spawn(to_parent: socket.socket) -> tuple[int, Callable[[], int]]:
 
 
 def _carry_out(command: Callable[[], int], to_parent: socket.socket) -> NoReturn:
+    global _to_parent
+    _to_parent = to_parent
     # A process that the user's code starts must not keep the parent waiting.
     to_parent.set_inheritable(False)
     if sys.platform != "win32":
@@ -64,7 +72,7 @@ def _carry_out(command: Callable[[], int], to_parent: socket.socket) -> NoReturn
     threading.Thread(target=_end_with_parent, args=[to_parent], daemon=True).start()
     interrupt_once()
     exit_code = command()
-    to_parent.send(bytes([exit_code]))
+    settle(exit_code)
     leave(exit_code)
 
 

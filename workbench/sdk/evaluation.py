@@ -7,6 +7,7 @@ from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from workbench.actions.preparing import prepare_pages
 from workbench.actions.running import Observer, Request, Result, run_request
 from workbench.analysis.outcomes import Outcome, case_outcomes, event_criteria
 from workbench.analysis.sentences import explanation_text, run_answer
@@ -143,6 +144,7 @@ def _carry_out(
     paths = find_project(Path(directory) if directory else None)
     with Store(paths) as store:
         result = run_request(store, request, observer, reuse=cache, loop=loop)
+        prepare_pages(store, result.run)
     return Evaluation(result.run, result.gate, paths)
 
 

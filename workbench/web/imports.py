@@ -62,7 +62,9 @@ def preview(upload: str) -> Response:
 
 @blueprint.post("/import/<upload>")
 def confirm(upload: str) -> Response:
-    from workbench.actions.importing import import_report  # Brings SciPy, which start-up does without.
+    # Start-up does without the statistics that these bring.
+    from workbench.actions.importing import import_report
+    from workbench.actions.preparing import needs_preparing, start_preparing
 
     paths = uploads.files_of(store(), upload)
     try:
@@ -71,6 +73,8 @@ def confirm(upload: str) -> Response:
         # The preview of these choices shows the same refusal, beside the fields that can mend it.
         return redirect(f"{request.script_root}{request.path}?{urlencode(list(request.form.items(multi=True)))}", 303)
     uploads.discard(store(), upload)
+    if large := [each.run for each in report.imported if needs_preparing(store(), each.run)]:
+        start_preparing(store().paths, *large)
     if len(report.imported) == 1:
         return redirect(url_for("run.show", name=report.imported[0].run.run_id), 303)
     return redirect(url_for("runs.index"), 303)
