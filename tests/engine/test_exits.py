@@ -150,3 +150,8 @@ def test_a_decision_is_shown_and_stands_whatever_stops_the_preparing_of_pages(tm
     child = start()
     shown, errors = child.communicate(timeout=60)
     assert ("(exit 1)" in shown, errors, child.returncode) == (True, "", 1)
+
+
+def test_an_option_before_the_command_is_a_usage_error(tmp_path):
+    done = oloproof("--json", "run", cwd=tmp_path)
+    assert (done.returncode, "--json goes after the command" in done.stderr) == (2, True)

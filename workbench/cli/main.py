@@ -144,7 +144,7 @@ def cli() -> None:
 
 def _runs_users_code(arguments: list[str]) -> bool:
     """`select` is not among these, as it starts a process for each candidate."""
-    name = next((each for each in arguments if not each.startswith("-")), None)
+    name = next((each for each in arguments if each != "--"), None)
     return name == "run" or (name == "diagnose" and any(each.startswith("--intervention") for each in arguments))
 
 
