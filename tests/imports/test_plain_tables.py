@@ -259,3 +259,36 @@ def test_the_long_format_reads_every_row_of_a_case(store):
     assert (counts(run, "b"), counts(run, "cost_per_task")) == ((2, 2, 1), (0.2, 2, 1))
     with pytest.raises(UsageError, match="line 7: cost differs"):
         imported(store, {"a.csv": rows.format(0.4)})
+
+
+@pytest.mark.parametrize(
+    "table",
+    [
+        "id,ok\na,1\nb,1\nc,0\nTotal,2\nAverage,0.67\n",
+        "id,ok\na,1\nb,1\nc,0\nmean,0.67\nstd,0.58\nmin,0\nmax,1\n",
+        "id,ok\na,1\nb,1\nc,0\nAccuracy:,67%\n",
+        "id,ok\na,1\nb,1\nc,0\nMean score,0.67\n",
+        "id,ok\na,pass\nb,pass\nsum,fail\nTotal,2\n",
+        "id,ok\nsum,pass\nmin,pass\nmax,fail\n",
+        "question,ok\nWho?,1\nWhy?,1\nHow?,0\nAverage,0.67\n",
+        "user_input,ok\nWho?,1\nWhy?,1\nHow?,0\n",
+        "id,ok\na,Y\nb,y\nc,N\n",
+        "sep=;\nid;ok\na;WAHR\nb;WAHR\nc;FALSCH\n",
+        "id,ok\na,1\nid,ok\nb,1\nc,0\n",
+        '{"model": "m", "results": [{"id": 1, "ok": true}, {"id": 2, "ok": true}, {"id": 3, "ok": false}]}',
+        '{"id": {"0": "a", "1": "b", "2": "c"}, "ok": {"0": true, "1": true, "2": false}}',
+    ],
+)
+def test_three_cases_as_people_save_them(store, table):
+    (run,) = imported(store, {"a.json" if table.startswith("{") else "a.csv": table})
+    assert (run.suite.size, counts(run, "ok")) == (3, (2, 3, 0))
+
+
+def test_totals_above_the_cases_are_not_taken_for_one(store):
+    with pytest.raises(UsageError, match='line 2: "TOTAL" could be a case or a summary'):
+        imported(store, {"a.csv": "id,ok\nTOTAL,2\na,1\nb,1\nc,0\n"})
+
+
+def test_y_among_other_letters_is_no_verdict(store):
+    (run,) = imported(store, {"a.csv": "id,axis,ok\na,x,1\nb,y,1\nc,y,0\n"})
+    assert [each.criterion for each in run.evaluators] == ["ok"]

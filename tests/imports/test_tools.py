@@ -178,5 +178,6 @@ def test_promptfoo_csv_survives_recased_headers_and_a_row_of_totals(store, recas
     header = recase("Description,q,[small] Answer,Status,Score,Named Scores\n")
     rows = 'one,x,a,PASS,1.00,"{""right"":1}"\nTotal,y,b,FAIL,0.00,"{""right"":0}"\n'
     (run,) = imported(store, {"o.csv": header + rows + totals})
-    assert run.suite.size == 2
+    (clean,) = imported(store, {"clean.csv": "Description,q,[small] Answer,Status\none,x,a,PASS\nTotal,y,b,FAIL\n"})
+    assert run.suite.digest == clean.suite.digest
     assert counts(run, "pass") == counts(run, "right") == (1, 2, 0)

@@ -108,7 +108,7 @@ def test_limits_of_size(tmp_path, monkeypatch):
     for path, message in (
         (tmp_path / "t.xlsx", "unpacks to more than the limit"),
         (saved(tmp_path, "a,b\n" * 5000, "large.csv"), "larger than the limit"),
-        (saved(tmp_path, "a,b\n" * 7, "long.csv"), "limit of 5 rows"),
+        (saved(tmp_path, "a,b\n" + "1,2\n" * 6, "long.csv"), "limit of 5 rows"),
         (saved(tmp_path, ("a," * 1001 + "\n") * 2, "wide.csv"), "limit of 1,000 columns"),
     ):
         with pytest.raises(UsageError, match=message):

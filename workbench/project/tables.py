@@ -82,7 +82,9 @@ def _under_header(path: Path, rows: _Rows, notes: tuple[str, ...] = (), delimite
     if top:
         notes += (f"Took {row_word(path)} {header_line} as the header, and passed over what is above it.",)
     header = [as_label(cell).strip() for cell in header_cells]
-    columns, lines = _columns(path, _evened(path, chain(first[top + 1 :], rows), len(header)), len(header))
+    # Files that were joined end to end repeat their header.
+    below = (each for each in chain(first[top + 1 :], rows) if each[1] != header_cells or len(header) == 1)
+    columns, lines = _columns(path, _evened(path, below, len(header)), len(header))
     if not lines:
         raise no_rows(path)
     kept = [index for index, name in enumerate(header) if name or any(cell is not None for cell in columns[index])]

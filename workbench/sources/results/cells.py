@@ -11,6 +11,11 @@ from workbench.records.jsontext import Json, as_label, preview
 _VERDICTS = {
     **dict.fromkeys(("true", "pass", "passed", "yes", "correct", "✓", "✔", "✅"), 1.0),
     **dict.fromkeys(("false", "fail", "failed", "no", "incorrect", "✗", "✘", "❌"), 0.0),
+    # A spreadsheet saves TRUE and FALSE in its own language.
+    **dict.fromkeys(("wahr", "vrai", "verdadero", "verdadeiro", "vero", "waar", "prawda", "истина"), 1.0),
+    **dict.fromkeys(("falsch", "faux", "falso", "onwaar", "fałsz", "ложь"), 0.0),
+    "y": 1.0,
+    "n": 0.0,
 }
 _BLANKS = {"", "-", "–", "—", "na", "n/a", "<na>", "nan", "null", "none", "inf", "-inf", "infinity", "-infinity"}
 _UNMEASURED = {"error", "errored", "timeout", "skipped"}

@@ -8,7 +8,7 @@ from itertools import islice
 from workbench.project.files import MAX_COLUMNS
 from workbench.project.tables import Table
 from workbench.records.errors import UsageError
-from workbench.records.jsontext import Json
+from workbench.records.jsontext import Json, as_label
 from workbench.records.values import USAGE
 from workbench.sources.results.cells import is_fraction, is_missing, is_number, verdict_of
 from workbench.sources.results.options import ImportOptions, plain_name
@@ -30,6 +30,8 @@ _NAMES = {
     "input_tokens": "inputtokens prompttokens tokensin",
     "output_tokens": "outputtokens completiontokens tokensout",
 }
+_INPUTS_AS_IDS = ["userinput", "query", "prompt"]
+"""Read as the input only where nothing else tells the cases apart: beside an id, a prompt may be the template."""
 USAGE_ROLES = (*USAGE, "latency_s")
 SINGLE_ROLES = (*_NAMES, "system")
 _SYSTEM_NAMES = ("system", "model", "modelname", "agent", "provider", "variant")
@@ -72,6 +74,8 @@ def columns_in(table: Table, options: ImportOptions) -> list[Column]:
         column.chosen = bool(column.role)
     for role, names in _NAMES.items():
         _give(role, names.split(), [each for each in columns if not _is_error_size(each)])
+    if not any(column.role == "id" for column in columns):
+        _give("input", _INPUTS_AS_IDS, columns)
     if _ids_recur(columns):
         _give("system", list(_SYSTEM_NAMES), [each for each in columns if _varies(each)])
     present = {column.name for column in columns}
@@ -133,6 +137,9 @@ def _role_from_values(column: Column, names: set[str]) -> str:
     if plain_name(column.header).startswith("metadata."):
         return "metadata"
     verdicts = sum(verdict_of(cell) is not None for cell in sample)
+    if verdicts < len(sample):
+        # Y and N beside other words are only letters.
+        verdicts -= sum(as_label(cell).strip().lower() in ("y", "n") for cell in sample)
     numbers = sum(map(is_number, sample))
     # Half is enough: a stray word among scores must be pointed out, not turn the column into text.
     if 2 * (verdicts + numbers) < len(sample):

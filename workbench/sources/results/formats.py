@@ -7,7 +7,7 @@ from workbench.project.files import checked_size
 from workbench.project.jsonfile import is_json, read_objects
 from workbench.project.tables import TABLE_SUFFIXES, Table, read_table, table_of
 from workbench.records.errors import UsageError
-from workbench.records.jsontext import as_label
+from workbench.records.jsontext import Json, as_label
 from workbench.sources.results import bundle, inspect_ai, lm_eval, long_table, promptfoo, promptfoo_csv
 from workbench.sources.results import table as plain_table
 from workbench.sources.results.columns import Column, columns_in
@@ -15,6 +15,7 @@ from workbench.sources.results.options import ImportOptions, same_name
 from workbench.sources.results.shape import Results
 
 RESULT_SUFFIXES = (*TABLE_SUFFIXES, ".eval")
+_WRAPPERS = ("results", "rows", "cases", "samples", "records", "data")
 
 
 def read_results(path: Path, options: ImportOptions) -> list[Results]:
@@ -44,6 +45,11 @@ def file_digest(path: Path) -> str:
 def _read(path: Path, options: ImportOptions) -> list[Results] | Table:
     if folder := bundle.folder_of(path):
         return [bundle.read(folder)]
+    if (path / "bundle.json").is_file():
+        raise UsageError(
+            f"{path} was written by `oloproof export`, to be checked and not imported. Run `oloproof verify` on it, "
+            "or `oloproof push` the run to a workspace."
+        )
     checked_size(path)
     if path.suffix.lower() not in RESULT_SUFFIXES:
         raise UsageError(f"{path}: this kind of file is not read. Results end in {', '.join(RESULT_SUFFIXES)}.")
@@ -74,7 +80,22 @@ def _read_json(path: Path, options: ImportOptions) -> list[Results] | Table:
         raise UsageError(
             f"{path} is one file of a bundle. Import the bundle's folder: `oloproof scores import FOLDER`."
         )
+    if len(objects) == 1 and path.suffix.lower() == ".json" and (rows := _rows_inside(first)):
+        return table_of(path, rows, range(1, len(rows) + 1))
     return table_of(path, objects, lines)
+
+
+def _rows_inside(document: dict[str, Json]) -> list[dict[str, Json]]:
+    """Of a document that wraps its rows, or that is a data frame by columns, as pandas writes by default."""
+    for rows in map(document.get, _WRAPPERS):
+        if isinstance(rows, list) and set(map(type, rows)) == {dict}:
+            return rows
+    columns = {name: each for name, each in document.items() if isinstance(each, dict)}
+    index = next(iter(columns.values()), {}).keys()
+    framed = len(columns) == len(document) and all(each.keys() == index for each in columns.values())
+    if not framed or not all(map(str.isdecimal, index)):
+        return []
+    return [{name: each[row] for name, each in columns.items()} for row in index]
 
 
 def _group(results: Results, column: str | None) -> None:

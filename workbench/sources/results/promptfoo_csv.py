@@ -12,7 +12,7 @@ from workbench.sources.results.cells import is_blank, numbers_of
 from workbench.sources.results.options import ImportOptions, plain_name
 from workbench.sources.results.promptfoo import TOOL, results_for, system_names
 from workbench.sources.results.shape import Results, Score, shaped
-from workbench.sources.results.table import names_a_summary, noting_summary
+from workbench.sources.results.summaries import names_a_summary, summary_note
 
 _BLOCK = re.compile(r"\[([^\]]+)\] (.*)", re.DOTALL)
 # Older versions have no Status column, and write `[PASS] (1.00) the output` in one cell.
@@ -40,14 +40,28 @@ def _as_written(header: str) -> str:
     return _OWN_HEADERS.get(plain_name(header), header)
 
 
+def _variable_names(header: list[str], start: int) -> list[str]:
+    """As they stand, unless promptfoo's own headers show that their letter case was changed."""
+    if not {"status", "STATUS"} & set(header[start:]):
+        return header[:start]
+    return ["Description" if name == "description" else name for name in map(plain_name, header[:start])]
+
+
 def _without_summary(table: Table, start: int) -> Table:
-    """A last row of totals has no status, where a test that is named "Total" has one."""
-    last = [cells[-1] for cells in table.columns]
-    graded = any(as_label(cell).upper() in _STATUSES or _PREFIX.match(as_label(cell)) for cell in last[start:])
-    named = any(map(names_a_summary, last[: start + 1])) or all(map(is_blank, last[: start + 1]))
-    if graded or not named or len(table.lines) < 2:
+    """A row of totals has no status, where a test that is named "Total" has one."""
+
+    def is_summary(row: int) -> bool:
+        cells = [column[row] for column in table.columns]
+        graded = any(as_label(cell).upper() in _STATUSES or _PREFIX.match(as_label(cell)) for cell in cells[start:])
+        return not graded and (any(map(names_a_summary, cells[: start + 1])) or all(map(is_blank, cells[: start + 1])))
+
+    tests = len(table.lines)
+    while tests > 1 and is_summary(tests - 1):
+        tests -= 1
+    if tests == len(table.lines):
         return table
-    return replace(noting_summary(table), columns=[cells[:-1] for cells in table.columns], lines=table.lines[:-1])
+    notes = (*table.notes, summary_note(table, tests))
+    return replace(table, columns=[cells[:tests] for cells in table.columns], lines=table.lines[:tests], notes=notes)
 
 
 def read(table: Table, options: ImportOptions) -> list[Results]:
@@ -56,10 +70,8 @@ def read(table: Table, options: ImportOptions) -> list[Results]:
     columns = [
         [_FORMULA_GUARD.sub("", cell) if isinstance(cell, str) else cell for cell in cells] for cells in table.columns
     ]
-    variables = dict(zip(table.header[: starts[0]], columns, strict=False))
-    # A test may have a variable `description`, so that spelling is promptfoo's only where its headers were lowered.
-    spellings = ["Description", "DESCRIPTION", *(["description"] if "status" in table.header[starts[0] :] else [])]
-    descriptions = next((variables.pop(each) for each in spellings if each in variables), [None] * len(table.lines))
+    variables = dict(zip(_variable_names(table.header, starts[0]), columns, strict=False))
+    descriptions = variables.pop("Description", [None] * len(table.lines))
     tests = [(text, {name: cells[row] for name, cells in variables.items()}) for row, text in enumerate(descriptions)]
     names = system_names([(match[1], match[2]) for name in table.header if (match := _BLOCK.fullmatch(name))])
     found = []

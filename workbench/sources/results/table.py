@@ -12,13 +12,13 @@ from workbench.project.tables import Table
 from workbench.records.cases import Fault
 from workbench.records.errors import UsageError
 from workbench.records.jsontext import Json, as_label
-from workbench.sources.results.cells import decimal_marks, is_blank, is_error, numbers_of, verdict_of
+from workbench.sources.results.cells import decimal_marks, is_error, numbers_of
 from workbench.sources.results.columns import RATIONALE, SINGLE_ROLES, USAGE_ROLES, Column, columns_in
 from workbench.sources.results.messages import conversation_of
 from workbench.sources.results.options import ImportOptions
 from workbench.sources.results.shape import Results, Score, content_id
+from workbench.sources.results.summaries import rows_above_summary, summary_note
 
-_SUMMARY_WORDS = ("total", "totals", "grand total", "sum", "average", "avg", "mean", "overall")
 _NUMERIC = ("criterion", "measure", *USAGE_ROLES)
 _MAX_SYSTEMS = 200
 _SLOWEST_LIKELY_SECONDS = 100
@@ -27,9 +27,9 @@ _SLOWEST_LIKELY_SECONDS = 100
 def read(table: Table, options: ImportOptions, *, may_end_in_summary: bool = True) -> list[Results]:
     columns = columns_in(table, options)
     _check_roles(table, columns, options)
-    if may_end_in_summary and _ends_in_summary(table, columns):
-        table = noting_summary(table)
-        table, columns = _part(table, columns, range(len(table.lines) - 1))
+    if may_end_in_summary and (cases := rows_above_summary(table, columns)) < len(table.lines):
+        table = replace(table, notes=(*table.notes, summary_note(table, cases)))
+        table, columns = _part(table, columns, range(cases))
     by_role = {column.role: column for column in columns}
     if "system" not in by_role:
         return [_results(table, columns, table.path.stem)]
@@ -39,36 +39,6 @@ def read(table: Table, options: ImportOptions, *, may_end_in_summary: bool = Tru
     if len(systems) > _MAX_SYSTEMS:
         raise UsageError(f"{table.path} names more than the limit of {_MAX_SYSTEMS} systems. Split it.")
     return [_results(*_part(table, columns, members), name) for name, members in systems.items()]
-
-
-def names_a_summary(cell: Json) -> bool:
-    return as_label(cell).strip(" :").lower() in _SUMMARY_WORDS
-
-
-def noting_summary(table: Table) -> Table:
-    return replace(table, notes=(*table.notes, f"Passed over the summary at the end ({table.place(-1)})."))
-
-
-def _ends_in_summary(table: Table, columns: list[Column]) -> bool:
-    """A last row such as "Total". A case may have such a name too: a task to write `sum`."""
-    last = {column.role: column.cells[-1] for column in columns}
-    name = as_label(last.get("id"))
-    if len(table.lines) < 2 or not names_a_summary(name):
-        return False
-    if any(not is_blank(last.get(role)) for role in ("input", "expected", "output")):
-        return False
-    if any(_ends_in_verdict(column) for column in columns if column.role in ("criterion", "measure")):
-        raise UsageError(
-            f'{table.place(-1)}: "{name}" could be a case or a summary. '
-            "If it is a summary, remove the row. If it is a case, move it above another row."
-        )
-    return True
-
-
-def _ends_in_verdict(column: Column) -> bool:
-    """A word such as "pass", or a 0 or 1 that is neither the sum nor the mean of the verdicts above it."""
-    *above, last = map(as_label, column.cells)
-    return verdict_of(last) is not None or (last in ("0", "1") and "0" in above and above.count("1") > int(last))
 
 
 def required_labels(column: Column, table: Table) -> list[str]:
