@@ -18,6 +18,9 @@ class Faults:
         self._root = root
 
     def of(self, error: BaseException) -> Fault:
+        # A task group wraps what went wrong, and its own message says only how many there were.
+        while isinstance(error, BaseExceptionGroup):
+            error = error.exceptions[0]
         message = ""
         with suppress(Exception):
             message = without_secrets(storable(str(error)), environment_secrets())[:_MESSAGE_LENGTH]

@@ -57,7 +57,7 @@ class Recorder:
     def total(self) -> Usage:
         if len(self.usages) <= 1:
             return self.usages[0] if self.usages else (None, None, None)
-        cost, read, written = (None if None in each else math.fsum(each) for each in zip(*self.usages, strict=True))
+        cost, read, written = (_sum(each) for each in zip(*self.usages, strict=True))
         return cost, read, written
 
 
@@ -78,6 +78,13 @@ def current_case() -> Recorder:
 
 def is_artifact_kind(kind: str) -> bool:
     return bool(_KIND.fullmatch(kind))
+
+
+def _sum(amounts: tuple[float, ...]) -> float | None:
+    try:
+        return None if None in amounts else math.fsum(amounts)
+    except OverflowError:
+        return None
 
 
 def _amount(name: str, value: object) -> float | None:
