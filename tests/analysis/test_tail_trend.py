@@ -39,6 +39,6 @@ def test_a_tails_words_stand_beside_what_they_rest_on(store):
     assert "No clear change" in worded and "baseline 50.0 ms to 50.0 ms" in worded and "+40.0 ms" not in worded
     assert "+40.0 ms" in paired and "No clear change" not in paired
     printed = oloproof("compare", candidate, baseline, cwd=store.paths.root).stdout
-    worded, paired = (line for line in printed.splitlines() if line.startswith("p95 "))
+    worded, paired = (line for line in printed.splitlines() if line.startswith("p95 ") and "quantile" not in line)
     assert "No clear change" in worded and "+40.0 ms" in paired and "No clear change" not in paired
     assert "p95: Each run's own interval: baseline 50.0 ms to 50.0 ms" in printed
