@@ -355,3 +355,11 @@ def test_hiding_a_key_does_not_pass_a_test_for_leaks(tmp_path, monkeypatch):
     for _ in range(2):
         found = [(each.output, each.measurements["tight"].value) for each in project.observations()]
         assert found == [("no", True), ("[secret]", False)]
+
+
+def test_a_setting_with_a_name_of_one_letter_counts(tmp_path, monkeypatch):
+    project = Project(tmp_path, "import os\nenvironment = dict(os.environ)\ndef answer(n): return os.environ['K']", 1)
+    for value in ("3", "5"):
+        monkeypatch.setenv("K", value)
+        assert project.outputs() == [value]
+    assert project.calls() == 0

@@ -148,7 +148,10 @@ _listed_names: dict[str, str] = {}
 
 def _listing_variables(original: Any) -> Callable[[Any], Iterator[str]]:
     """Hands out names that can be told by identity, so that copying the environment is not reading all of it."""
-    return lambda environment: (_listed_names.setdefault(name, name) for name in original(environment))
+    # Python has one object for each string of one letter, so those cannot be told apart, and always count.
+    return lambda environment: (
+        _listed_names.setdefault(name, name) if len(name) > 1 else name for name in original(environment)
+    )
 
 
 def _noting_variable(original: Any) -> Callable[[Any, Any], Any]:
