@@ -8,6 +8,7 @@ from unittest.mock import Mock
 
 import pytest
 from click.testing import CliRunner
+from msgspec.structs import replace
 from playwright.sync_api import expect
 from werkzeug.serving import make_server
 
@@ -120,3 +121,11 @@ def test_the_waiting_page_fills_itself_in(unprepared, page):
     finally:
         page.close()
         server.shutdown()
+
+
+def test_a_known_comparison_does_not_outlive_the_baselines_header(unprepared, store):
+    client = client_for(unprepared)
+    assert client.get(f"/api{COMPARE}").json["warnings"] == []
+    baseline = find_run(store, "latest~1")
+    store.writer.put_run(replace(baseline, evaluators=(replace(baseline.evaluators[0], digest="another"),)))
+    assert "different evaluators" in client.get(f"/api{COMPARE}").json["warnings"][0]

@@ -123,8 +123,8 @@ def report_on(
     """It does not join the stored comparisons: see `keep`. `before_work` is called only if it is not yet known."""
     candidate, baseline = pairing.candidate.run, pairing.baseline.run
     judges = standings(store, candidate, policy) if policy.comparison_rules else ()
-    asked = [contents(candidate), contents(baseline), candidate.specs, policy, judges, criterion, slices]
-    report_id = digest("report", [METHOD_VERSION, *asked])
+    runs = [[*contents(run), run.system, run.evaluators, run.specs, run.slices] for run in (candidate, baseline)]
+    report_id = digest("report", [METHOD_VERSION, runs, policy, judges, criterion, slices])
 
     def recall_or_work_out() -> Report:
         if known := find_attached(store, _KnownReport, report_id):
