@@ -116,7 +116,7 @@ def _usage(values: RunValues) -> list[Metric]:
     specs = [spec for spec in all_specs(values) if spec.unit in ("usd", "ms", "tokens")]
     if all(spec.id in stored for spec in specs):
         return [stored[spec.id] for spec in specs]
-    from workbench.analysis.metrics import estimate_metric  # Brings SciPy, which our own runs never need here.
+    from workbench.analysis.metrics import estimate_metric  # Our own runs are shown without statistics.
 
     level = next((each.confidence_level for each in run.metrics if each.confidence_level), Policy().confidence_level)
     return [stored.get(spec.id) or estimate_metric(spec, values, level) for spec in specs]

@@ -53,7 +53,7 @@ def explored_gate(store: Store, run: Run, gate: Gate | None) -> Gate | None:
     rates = {each.rule_id for each in gate.decisions if drawable(each).unit == "rate"}
     by_rule = {name.removeprefix(_PREFIX): value for name, value in changed.items()}
     thresholds = {rule: _fraction(value) if rule in rates else value for rule, value in by_rule.items()}
-    from workbench.actions.gating import what_if  # Brings SciPy, which reading a run does not need.
+    from workbench.actions.gating import what_if  # Start-up does without the statistics.
 
     return what_if(store, run, gate, thresholds, level and _fraction(level))
 

@@ -1,1 +1,1 @@
-"""Finding where failures concentrate. Only `search` and what it calls need scipy."""
+"""Finding where failures concentrate."""
