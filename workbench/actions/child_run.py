@@ -73,10 +73,11 @@ def _send(order: _Order) -> int:
     return child.returncode
 
 
-def _carry_out(store: Store, order: _Order) -> _Reply:
+def _carry_out(order: _Order) -> _Reply:
     try:
-        request = replace(read_request(Path(order.project_file), gated=False), policy=order.policy)
-        return _Reply(run_request(store, request, once=True).run.run_id)
+        with Store(Paths(Path(order.store_root))) as store:
+            request = replace(read_request(Path(order.project_file), gated=False), policy=order.policy)
+            return _Reply(run_request(store, request, once=True).run.run_id)
     except WorkbenchError as error:
         return _Reply(error=storable(str(error)), is_usage_error=isinstance(error, UsageError))
     except KeyboardInterrupt:
@@ -85,10 +86,10 @@ def _carry_out(store: Store, order: _Order) -> _Reply:
 
 def _main() -> None:
     order = msgspec.json.decode(sys.stdin.buffer.read(), type=_Order)
-    with Store(Paths(Path(order.store_root))) as store:
-        reply = _carry_out(store, order)
-        Path(order.reply_file).write_bytes(msgspec.json.encode(reply))
-        if reply.run_id:
+    reply = _carry_out(order)
+    Path(order.reply_file).write_bytes(msgspec.json.encode(reply))
+    if reply.run_id:
+        with Store(Paths(Path(order.store_root))) as store:
             prepare_pages(store, find_run(store, reply.run_id))
     leave(0)
 
