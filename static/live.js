@@ -17,6 +17,7 @@
       const text = await response.text();
       if (mine.signal.aborted) return;
       if (!response.headers.get("Content-Type")?.startsWith("text/html")) throw new Error("not a page");
+      setOffline(false);
       if (step && (!request.method || response.redirected)) {
         history[response.url === location.href ? "replaceState" : step](null, "", response.url);
       }
@@ -26,15 +27,17 @@
       if (resetForms) document.querySelectorAll("form[data-quick]").forEach((form) => form.reset());
       document.dispatchEvent(new Event("page:shown"));
     } catch {
-      if (!mine.signal.aborted) setOffline(true);
+      // Only a page that polls tries again by itself, and none sends a form twice.
+      const notice = request.method ? "Disconnected. That may not have been saved." : "Disconnected.";
+      if (!mine.signal.aborted) setOffline(true, notice);
     } finally {
       if (pending === mine) pending = null;
     }
   }
 
-  function setOffline(offline) {
+  function setOffline(offline, notice = "Disconnected. Retrying…") {
     const badge = document.getElementById("offline");
-    if (badge) badge.textContent = offline ? "Disconnected. Retrying…" : "";
+    if (badge) badge.textContent = offline ? notice : "";
   }
 
   async function poll() {

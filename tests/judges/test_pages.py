@@ -141,3 +141,16 @@ def test_a_published_stores_labels_give_the_agreement_that_it_stored(shared, tmp
     give(client, judge["run_id"])
     assert client.get("/api/judges").json["judges"][0]["labellers"] == ["reviewer", "synthetic"]
     assert Paths(root).published.read_bytes() == published
+
+
+def test_a_verdict_that_got_no_answer_says_so_until_one_does(store, tmp_path, page):
+    gated_run(store, run_id="run_outage")
+    with serving(tmp_path) as served:
+        page.goto(served.sign_in)
+        page.goto(f"{served.url}/runs/run_outage/label?by=synthetic")
+    page.keyboard.press("p")
+    expect(page.locator("#offline")).to_have_text("Disconnected. That may not have been saved.")
+    with serving(tmp_path, "--port", served.url.rpartition(":")[2]):
+        page.keyboard.press("p")
+        expect(page.locator(".progress")).to_contain_text("1 of")
+        expect(page.locator("#offline")).to_be_empty()
