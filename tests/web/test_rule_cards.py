@@ -46,3 +46,9 @@ def test_beside_its_button_a_judges_advice_drops_the_way_to_the_judges_page():
     )
     assert without_directions(f"Start with 30 cases. {directions} More.") == "Start with 30 cases. More."
     assert without_directions("Change it. The Judges page (`oloproof ui`) lists them.") == "Change it."
+
+
+def test_the_diagnosis_denominator_leads_to_its_cases(store):
+    run = decided_run(store, {"ok": [True, False, CRASH]})
+    client = client_for(store.paths.root)
+    assert cases_behind(client, client.get(f"/runs/{run.run_id}/diagnosis").text, "missing") == ["c000002"]
