@@ -219,3 +219,9 @@ def test_ctrl_c_in_a_terminal_cancels_the_candidate_in_good_order(tmp_path):
         os.killpg(process.pid, signal.SIGINT)
         assert b"nothing is selected" in process.communicate(timeout=60)[1]
     assert (process.returncode, [run.status for run in project.runs()]) == (130, ["CANCELLED"])
+
+
+@posix
+def test_runs_and_comparisons_stay_tables_at_eighty_columns(stocked):
+    for arguments, header in ((["runs"], "Run +System +Started"), (["compare", "latest", "latest~1"], "Metric +")):
+        assert re.search(header, re.sub("\x1b.*?m", "", in_a_terminal(stocked, *arguments, COLUMNS="80").decode()))

@@ -24,7 +24,7 @@ def print_comparison(report: Report, candidate: Run, baseline: Run) -> None:
         say(warning, "yellow")
     if report.differences:
         say()
-        print_table(_headers(report), _rows(report))
+        print_table(_headers(report), _rows(report), optional=("Baseline", "Candidate"))
     for line in _remarks(report):
         say(line, "dim")
     if report.slice_differences:
@@ -79,7 +79,7 @@ def _rows(report: Report) -> Iterator[list[str]]:
         sides = [figure(movement.baseline, each.unit), figure(movement.candidate, each.unit)]
         paired = [estimate_text(each, signed=True), interval_text(each, signed=True)]
         if movement.basis:
-            yield [each.metric, *sides, "", "each run's own, below", TREND_WORDS[movement.trend], ""]
+            yield [each.metric, *sides, "", "each run's own, below", TREND_WORDS[movement.trend], pairs]
             yield [f"{each.metric} per case", "", "", *paired, "", pairs]
         else:
             yield [each.metric, *sides, *paired, TREND_WORDS[movement.trend], pairs]

@@ -6,7 +6,7 @@ import shutil
 import sys
 import textwrap
 import traceback
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from typing import TYPE_CHECKING, TextIO
 
 import click
@@ -88,26 +88,50 @@ def print_json(document: object) -> None:
     click.echo(printable(to_json(document)))
 
 
-def print_table(headers: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
-    """A header that starts with `>` makes its column right-aligned."""
-    from rich.cells import cell_len
-
+def print_table(headers: Sequence[str], rows: Iterable[Sequence[str]], optional: Collection[str] = ()) -> None:
+    """A header that starts with `>` makes its column right-aligned. `optional` ones give way in a narrow terminal."""
     titles = [Styled(header.removeprefix(">"), "dim") for header in headers]
     grid = [[Styled(printable(cell), getattr(cell, "style", "")) for cell in row] for row in (titles, *rows)]
-    widths = [max(map(cell_len, column)) for column in zip(*grid, strict=True)]
     right = [header.startswith(">") for header in headers]
     if _is_plain():
+        widths = _widths(grid)
         click.echo("\n".join(_aligned(row, widths, right) for row in grid))
         return
-    terminal = console()
-    narrowest = [_narrowest(column) for column in zip(*grid, strict=True)]
-    spare = terminal.width - sum(narrowest) - 2 * (len(widths) - 1)
+    wraps = sum(_widths(grid)) + 2 * (len(titles) - 1) > console().width
+    alike = _alike_columns(grid) if wraps else {}
+    spare = {index for index, title in enumerate(titles) if title in optional}
+    for left_out in (set(alike), alike.keys() | spare):
+        kept = [index for index in range(len(titles)) if index not in left_out]
+        shown = [[row[index] for index in kept] for row in grid]
+        if fitted := _fitted_widths(shown):
+            console().print(_wrapping_table(shown, fitted, [right[index] for index in kept]))
+            for index, cell in alike.items():
+                say(f"{titles[index]}, in every row: {cell}", "dim")
+            return
+    _print_stacked(grid)
+
+
+def _widths(grid: list[list[Styled]]) -> list[int]:
+    from rich.cells import cell_len
+
+    return [max(map(cell_len, column)) for column in zip(*grid, strict=True)]
+
+
+def _fitted_widths(grid: list[list[Styled]]) -> list[int] | None:
+    """None where the terminal is too narrow."""
+    widths, narrowest = _widths(grid), [_narrowest(column) for column in zip(*grid, strict=True)]
+    spare = console().width - sum(narrowest) - 2 * (len(widths) - 1)
     if spare < 0:
-        _print_stacked(grid)
-        return
+        return None
     wanted = max(sum(widths) - sum(narrowest), spare, 1)
-    fitted = [least + (width - least) * spare // wanted for least, width in zip(narrowest, widths, strict=True)]
-    terminal.print(_wrapping_table(grid, fitted, right))
+    return [least + (width - least) * spare // wanted for least, width in zip(narrowest, widths, strict=True)]
+
+
+def _alike_columns(grid: list[list[Styled]]) -> dict[int, str]:
+    """The last column, if several rows all say the same in it, so that it can be said once."""
+    cells = [row[-1] for row in grid[1:]]
+    alike = len(grid[0]) > 2 and len(cells) > 1 and len(set(cells)) == 1 and cells[0]
+    return {len(grid[0]) - 1: cells[0]} if alike else {}
 
 
 def _narrowest(column: Sequence[str]) -> int:
