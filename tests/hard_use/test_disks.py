@@ -175,3 +175,21 @@ def test_damage_anywhere_in_the_file_is_never_called_our_fault(stocked):
         evidence.write_bytes(whole[:start] + draw.choice([bytes(512), draw.randbytes(512)]) + whole[start + 512 :])
         for arguments in (("inspect", "latest", "--failures"), ("select",)):
             forked(*arguments, cwd=stocked)
+
+
+@posix
+def test_commands_say_that_the_published_store_is_damaged(tmp_path):
+    published = Paths(tmp_path).published
+    published.parent.mkdir()
+    published.write_bytes(b"not a database" * 500)
+    done = forked("runs", "--json", cwd=tmp_path)
+    assert done.document["runs"] == []
+    assert "store.sqlite: It could not be read" in done.stderr
+
+
+@posix
+def test_a_file_that_cannot_be_written_is_named_and_not_its_draft(stocked):
+    (stocked / "plain").write_text("")
+    for arguments in (("report", "latest", "--html", "plain/r.html"), ("export", "latest", "-o", "plain/bundle")):
+        said = forked(*arguments, cwd=stocked).stderr
+        assert "plain" in said and ".tmp" not in said

@@ -43,8 +43,8 @@ def command(
     The policy's comparison rules, if it has any, set the exit code.
     """
     from workbench.actions.comparing import comparison_policy, keep, pair, report_on
-    from workbench.actions.opening import open_store
     from workbench.cli.comparisons import comparison_markdown, print_comparison
+    from workbench.cli.opening import open_store
     from workbench.store.runs import find_run
 
     refuse_two_formats(as_json, summary)

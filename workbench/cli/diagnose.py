@@ -50,8 +50,8 @@ def command(
         experiment(name, criterion, change, config, control=control, as_json=as_json)
         return
     from workbench.actions.diagnosing import diagnose_run
-    from workbench.actions.opening import open_store
     from workbench.cli.factors import print_report
+    from workbench.cli.opening import open_store
     from workbench.store.runs import find_run
 
     with open_store(config) as store:

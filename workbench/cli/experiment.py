@@ -8,11 +8,11 @@ from pathlib import Path
 
 from workbench.actions.diagnosing import diagnose_run
 from workbench.actions.intervening import Change, intervene
-from workbench.actions.opening import open_store
 from workbench.actions.running import Observer, read_request
 from workbench.analysis.factors.interventions import table_of
 from workbench.analysis.figures import counted
 from workbench.cli.factors import print_intervention
+from workbench.cli.opening import open_store
 from workbench.cli.output import print_json, say, warn
 from workbench.cli.run_problems import Problems
 from workbench.engine.process import take_stdout

@@ -30,7 +30,7 @@ def command(name: str, folder: Path, include_content: bool, config: Path | None,
     It holds every measurement, and no case's content unless you ask for it.
     """
     from workbench.actions.exporting import export
-    from workbench.actions.opening import open_store
+    from workbench.cli.opening import open_store
 
     with open_store(config) as store:
         manifest = export(store, name, folder, include_content=include_content)

@@ -43,7 +43,7 @@ def command(
     The result is kept as the run's newest gate, and sets the exit code.
     """
     from workbench.actions.gating import decide_run, gate_run, policy_for
-    from workbench.actions.opening import open_store
+    from workbench.cli.opening import open_store
     from workbench.store.bundles import find_selection
     from workbench.store.runs import find_run
 

@@ -37,10 +37,10 @@ def command(
     from workbench.actions.case_detail import case_detail
     from workbench.actions.case_filters import CaseFilter, match_cases
     from workbench.actions.case_list import list_cases
-    from workbench.actions.opening import open_store
     from workbench.actions.paging import paging_of
     from workbench.actions.run_report import report_run
     from workbench.cli.inspection import print_case, print_cases, print_run
+    from workbench.cli.opening import open_store
     from workbench.store.runs import find_run
 
     lists = failures or outcome or criterion or search

@@ -35,8 +35,8 @@ def export(run_name: str, criterion: str | None, sample: int, out: Path, config:
     """Write a random sample of unlabelled answers, without the judge's verdicts."""
     from workbench.actions.label_sheets import export_sheet
     from workbench.actions.labelling import judge_named
-    from workbench.actions.opening import open_store
     from workbench.analysis.figures import counted
+    from workbench.cli.opening import open_store
     from workbench.store.runs import find_run
 
     with open_store(config) as store:
@@ -65,10 +65,10 @@ def import_(file: Path, by: str | None, encoding: str | None, config: Path | Non
     from workbench.actions.judge_overview import judge_cards
     from workbench.actions.label_sheets import import_sheet
     from workbench.actions.labelling import default_labeller
-    from workbench.actions.opening import open_store
     from workbench.analysis.figures import counted, estimate_text, interval_text
     from workbench.analysis.judge_status import BAR_WORDS, bar_requirement, judges_answer
     from workbench.analysis.sentences import STATE_WORDS
+    from workbench.cli.opening import open_store
     from workbench.records.digests import short_run_id
     from workbench.store.runs import find_run
 

@@ -30,7 +30,7 @@ def command(name: str, baseline: str | None, policy_file: Path | None, config: P
     """
     from workbench.actions.comparing import decide_pair
     from workbench.actions.gating import decide_run, policy_for
-    from workbench.actions.opening import open_store
+    from workbench.cli.opening import open_store
     from workbench.records.policy import State
     from workbench.store.runs import find_run
 

@@ -37,9 +37,9 @@ def command(
 
     Only names, numbers and keyed digests leave, unless `egress:` in the project file allows more.
     """
-    from workbench.actions.opening import open_store
     from workbench.actions.pushing import credentials, destination_of, prepare, send
     from workbench.actions.sharing import find_subject
+    from workbench.cli.opening import open_store
     from workbench.store.bundles import find_selection
 
     if (name is None) == (selection is None):

@@ -21,8 +21,8 @@ def command(name: str, file: Path, include_content: bool, config: Path | None, a
 
     It holds no case's content unless you ask for it.
     """
-    from workbench.actions.opening import open_store
     from workbench.actions.reporting import report_of, save_report
+    from workbench.cli.opening import open_store
     from workbench.web.offline import report_page
 
     with open_store(config) as store:

@@ -21,9 +21,9 @@ def command(config: Path | None, policy_file: Path | None, no_cache: bool, as_js
     from workbench.engine.process import long_lived
 
     with long_lived():
-        from workbench.actions.opening import open_store
         from workbench.actions.preparing import prepare_pages
         from workbench.actions.running import read_request, run_request
+        from workbench.cli.opening import open_store
         from workbench.cli.run_events import EventStream
         from workbench.cli.run_progress import Terminal
         from workbench.cli.supervisor import settle

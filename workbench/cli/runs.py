@@ -14,9 +14,9 @@ from workbench.cli.output import print_json, print_table, say
 @json_option
 def command(limit: int, config: Path | None, as_json: bool) -> None:
     """List the project's runs, newest first: ours, imported ones and the published engine's."""
-    from workbench.actions.opening import open_store
     from workbench.actions.run_list import count_states, gated_runs, page_of_runs, run_list
     from workbench.analysis.sentences import STATE_GLYPHS, STATE_WORDS, status_word, time_text
+    from workbench.cli.opening import open_store
     from workbench.records.digests import short_run_id
 
     with open_store(config) as store:
@@ -39,6 +39,6 @@ def command(limit: int, config: Path | None, as_json: bool) -> None:
         ]
         for run, gate in runs
     )
-    print_table(["Run", "System", "Started", "Status", ">Cases", "Release", "Rules"], rows)
+    print_table(["Run", "System", "Started", "Status", ">Cases", "Release", "Rules"], rows, optional=["Rules"])
     if paging.pages > 1:
         say(f"\n{len(runs):,} of {paging.total:,} runs. --limit shows more.", "dim")

@@ -97,10 +97,10 @@ def import_command(
     # An import makes millions of small objects that all live to its end, so collecting only costs time.
     gc.disable()
     from workbench.actions.importing import import_report
-    from workbench.actions.opening import open_store
     from workbench.actions.preparing import prepare_pages
     from workbench.analysis.decisions import strongest_exit_code
     from workbench.cli.import_output import print_report
+    from workbench.cli.opening import open_store
 
     limits = {column: parse_range(column, text) for column, text in ranges.items()}
     options = ImportOptions(id_column, names, group, repeat, judges, limits, roles, _encodings(files, encodings))

@@ -72,7 +72,7 @@ def command(file: Path, save: bool, policy_file: Path | None, config: Path | Non
 
 def _open_store(file: Path, config: Path | None) -> "Store":
     """A select file that lies beside a release.yaml belongs to that project, wherever the command is typed."""
-    from workbench.actions.opening import open_store
+    from workbench.cli.opening import open_store
     from workbench.project.policy import POLICY_FILE
 
     return open_store(config or (file if file.with_name(POLICY_FILE).exists() else None))

@@ -4,6 +4,7 @@ import codecs
 import os
 import secrets
 import shutil
+from contextlib import suppress
 from pathlib import Path
 
 from workbench.records.bundles import Files
@@ -31,6 +32,8 @@ def write_folder(folder: Path, files: Files) -> None:
                 entry.rename(target / entry.name)
         else:
             draft.rename(target)
+    except OSError as error:
+        raise _about(folder, error) from error
     finally:
         shutil.rmtree(draft, ignore_errors=True)
 
@@ -41,8 +44,16 @@ def write_file(file: Path, text: bytes) -> None:
     try:
         _write(draft, text)
         draft.replace(file)
+    except OSError as error:
+        raise _about(file, error) from error
     finally:
-        draft.unlink(missing_ok=True)
+        with suppress(OSError):
+            draft.unlink()
+
+
+def _about(path: Path, error: OSError) -> OSError:
+    """Naming what the user asked for, and not its draft."""
+    return OSError(error.errno, error.strerror, str(path))
 
 
 def read_folder(folder: Path) -> Files:
