@@ -78,3 +78,9 @@ def test_nonsense_is_refused(store, monkeypatch):
     assert client.get("/api/import/nothing").status_code == 404
     monkeypatch.setattr(uploads, "MAX_UPLOAD_BYTES", 10)
     assert upload(client, "a.csv", TABLE).status_code == 400
+
+
+def test_a_note_never_names_where_the_upload_waits(store):
+    client = client_for(store.paths.root)
+    page = client.get(upload(client, "a.csv", "id,ok\na,1\nb,1\nTotal,2\n").location).text
+    assert "summary at the end, from line 4." in page and str(store.paths.private) not in page

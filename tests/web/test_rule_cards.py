@@ -6,6 +6,7 @@ import re
 import pytest
 
 from tests.support.browser import client_for
+from tests.support.commands import oloproof, oloproof_json
 from tests.support.decided import ceiling, decided_run
 from tests.support.runs import CRASH
 from workbench.analysis.judge_status import without_directions
@@ -52,3 +53,9 @@ def test_the_diagnosis_denominator_leads_to_its_cases(store):
     run = decided_run(store, {"ok": [True, False, CRASH]})
     client = client_for(store.paths.root)
     assert cases_behind(client, client.get(f"/runs/{run.run_id}/diagnosis").text, "missing") == ["c000002"]
+
+
+def test_the_command_that_a_crashed_run_advises_shows_the_errors(store):
+    decided_run(store, {"ok": [CRASH] * 3}, ceiling("cost_per_task", 0.01))
+    assert oloproof("inspect", "--failures", cwd=store.paths.root).stdout.count("ValueError: boom") == 3
+    assert oloproof_json("inspect", "--failures", cwd=store.paths.root)["total"] == 0

@@ -10,7 +10,7 @@ from workbench.cli.output import print_json
 
 @click.command("inspect", epilog=NAMING_RUNS)
 @click.argument("name", metavar="[RUN]", default="latest", shell_complete=complete_run)
-@click.option("--failures", is_flag=True, help="List the cases that failed.")
+@click.option("--failures", is_flag=True, help="List the cases that failed, or if none did, those that errored.")
 @click.option(
     "--outcome",
     type=click.Choice(["failed", "errored", "not_run", "excluded", "passed", "scored", "flaky"]),
@@ -34,6 +34,8 @@ def command(
     as_json: bool,
 ) -> None:
     """Show a run as it was last decided, a list of its cases, or one case. RUN defaults to the latest."""
+    from msgspec.structs import replace
+
     from workbench.actions.case_detail import case_detail
     from workbench.actions.case_filters import CaseFilter, match_cases
     from workbench.actions.case_list import list_cases
@@ -55,6 +57,9 @@ def command(
         elif lists:
             wanted = CaseFilter(outcome=outcome or ("failed" if failures else ""), criterion=criterion, q=search)
             matches = match_cases(store, run, wanted)
+            if failures and not as_json and not matches.counts["failed"]:
+                # Advice to look at the failures is also given where every case crashed.
+                matches = match_cases(store, run, replace(wanted, outcome="errored"))
             listing = list_cases(store, matches, paging_of(len(matches.positions), 1, limit), criterion)
             (print_json if as_json else print_cases)(listing)
         elif as_json:

@@ -48,6 +48,8 @@ def print_cases(listing: CaseList) -> None:
             f"\n{len(listing.cases):,} of {listing.total:,} shown. --limit shows more, and --case ID shows one whole.",
             "dim",
         )
+    if listing.counts["errored"] and listing.total == listing.counts["failed"] > 0:
+        say("--outcome errored lists those that errored.", "dim")
 
 
 def print_case(case: CaseDetail) -> None:

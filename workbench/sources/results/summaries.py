@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 
+from workbench.project.files import row_word
 from workbench.project.tables import Table
 from workbench.records.errors import UsageError
 from workbench.records.jsontext import Json, as_label
@@ -25,8 +26,7 @@ def names_a_summary(cell: Json) -> bool:
 
 
 def summary_note(table: Table, first_row: int) -> str:
-    onward = " and below" if first_row < len(table.lines) - 1 else ""
-    return f"Passed over the summary at the end ({table.place(first_row)}{onward})."
+    return f"Passed over the summary at the end, from {row_word(table.path)} {table.lines[first_row]}."
 
 
 def rows_above_summary(table: Table, columns: Sequence[Column]) -> int:
