@@ -11,6 +11,7 @@ from tests.support.decided import ceiling, decided_run
 from tests.support.runs import CRASH
 from workbench.analysis.judge_status import without_directions
 from workbench.records.policy import Rule
+from workbench.web.templating import prose
 
 
 def cases_behind(client, page, count):
@@ -59,3 +60,13 @@ def test_the_command_that_a_crashed_run_advises_shows_the_errors(store):
     decided_run(store, {"ok": [CRASH] * 3}, ceiling("cost_per_task", 0.01))
     assert oloproof("inspect", "--failures", cwd=store.paths.root).stdout.count("ValueError: boom") == 3
     assert oloproof_json("inspect", "--failures", cwd=store.paths.root)["total"] == 0
+
+
+def test_a_count_rule_shows_its_count_in_the_terminal_too(store):
+    decided_run(store, {"ok": [True] * 7 + [False] * 3}, Rule("few", "ok", kind="observed_count", max_failures=3))
+    (row,) = (line for line in oloproof("inspect", cwd=store.paths.root).stdout.splitlines() if "≤ 3" in line)
+    assert "3 failed" in row and "%" not in row
+
+
+def test_a_sign_stays_on_the_line_of_its_dollars():
+    assert prose("It is −$0.10.") == 'It is <span class="nowrap">−$0.10</span>.'

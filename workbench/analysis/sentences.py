@@ -2,8 +2,18 @@
 
 from datetime import datetime
 
-from workbench.analysis.figures import bound_texts, counted, exact_figure, interval_text, listed, marks_of
+from workbench.analysis.figures import (
+    NO_VALUE,
+    bound_texts,
+    counted,
+    estimate_text,
+    exact_figure,
+    interval_text,
+    listed,
+    marks_of,
+)
 from workbench.records.gates import Decision, Gate, Plan
+from workbench.records.metrics import Metric
 from workbench.records.policy import COMPARISON_KINDS, State
 from workbench.records.runs import Run
 
@@ -97,6 +107,13 @@ def requirement_text(decision: Decision) -> str:
     if decision.threshold is None:
         return "threshold not recorded"
     return f"{'≥' if decision.direction == 'min' else '≤'} {exact_figure(decision.threshold, decision.unit)}"
+
+
+def reading_texts(metric: Metric, *, signed: bool = False) -> tuple[str, str]:
+    """The estimate and its interval. A rule on a count rests on neither, so it shows its count."""
+    if isinstance(metric, Decision) and metric.kind == "observed_count" and metric.n_false is not None:
+        return f"{metric.n_false:,} failed", NO_VALUE
+    return estimate_text(metric, signed=signed), interval_text(metric, signed=signed)
 
 
 def reason_text(decision: Decision) -> str:

@@ -3,8 +3,8 @@
 import re
 from collections.abc import Iterable, Sequence
 
-from workbench.analysis.figures import denominator_text, estimate_text, interval_text, level_text
-from workbench.analysis.sentences import STATE_GLYPHS, STATE_WORDS, explanation_text, requirement_text
+from workbench.analysis.figures import NO_VALUE, denominator_text, level_text
+from workbench.analysis.sentences import STATE_GLYPHS, STATE_WORDS, explanation_text, reading_texts, requirement_text
 from workbench.cli.output import printable
 from workbench.records.digests import short_run_id
 from workbench.records.gates import Decision
@@ -49,9 +49,9 @@ def metric_name(metric: Metric) -> str:
 
 
 def numbers(metric: Metric, *, signed: bool) -> list[str]:
-    interval = interval_text(metric, signed=signed)
-    level = f" ({level_text(metric.confidence_level)})" if interval != "no interval" else ""
-    return [plain(estimate_text(metric, signed=signed)), plain(interval + level), denominator_text(metric)]
+    estimate, interval = reading_texts(metric, signed=signed)
+    level = f" ({level_text(metric.confidence_level)})" if interval not in ("no interval", NO_VALUE) else ""
+    return [plain(estimate), plain(interval + level), denominator_text(metric)]
 
 
 def decisions(decided: Sequence[Decision]) -> list[str]:

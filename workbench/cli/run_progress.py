@@ -50,7 +50,7 @@ class Terminal(Observer):
         if decisions:
             say()
             print_decisions(decisions)
-        decided = {each.metric for each in decisions}
+        decided = {each.metric for each in decisions if each.kind != "observed_count"}
         if others := [each for each in run.metrics if each.metric not in decided]:
             say()
             print_metrics(others)

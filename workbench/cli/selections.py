@@ -1,8 +1,8 @@
 """A selection in the terminal."""
 
-from workbench.analysis.figures import estimate_text, figure, interval_text, level_text
+from workbench.analysis.figures import estimate_text, figure, level_text
 from workbench.analysis.selection.wording import goal_text, role_word
-from workbench.analysis.sentences import requirement_text
+from workbench.analysis.sentences import reading_texts, requirement_text
 from workbench.cli.output import Styled, print_table, say
 from workbench.cli.verdicts import state_cell
 from workbench.records.digests import short_run_id
@@ -51,8 +51,7 @@ def _rules(candidate: Candidate) -> list[list[str]]:
             state_cell(each.state),
             each.rule_id,
             f"{each.metric} {requirement_text(each)}",
-            estimate_text(each),
-            interval_text(each),
+            *reading_texts(each),
             f"{each.n_observed:,} of {each.n_eligible:,}",
         ]
         for index, each in enumerate(candidate.decisions)

@@ -2,8 +2,8 @@
 
 from collections.abc import Sequence
 
-from workbench.analysis.figures import denominator_text, estimate_text, interval_text, level_text
-from workbench.analysis.sentences import STATE_GLYPHS, STATE_WORDS, explanation_text, requirement_text
+from workbench.analysis.figures import denominator_text, level_text
+from workbench.analysis.sentences import STATE_GLYPHS, STATE_WORDS, explanation_text, reading_texts, requirement_text
 from workbench.cli.output import Styled, print_table, say
 from workbench.records.gates import Decision
 from workbench.records.metrics import Metric
@@ -51,7 +51,7 @@ def _name(metric: Metric) -> str:
 
 
 def _numbers(metric: Metric, signed: bool) -> list[str]:
-    return [estimate_text(metric, signed=signed), interval_text(metric, signed=signed), denominator_text(metric)]
+    return [*reading_texts(metric, signed=signed), denominator_text(metric)]
 
 
 def _interval_header(metrics: Sequence[Metric]) -> str:

@@ -96,4 +96,6 @@ def naming_rules(answer: str, decisions: Iterable[Decision]) -> Markup:
 
 def prose(sentence: str) -> Markup:
     """One of our sentences, with its `backticks` set as code."""
-    return Markup(re.sub(r"`([^`\n]+)`", r"<code>\1</code>", str(shown_exactly(sentence))))
+    coded = re.sub(r"`([^`\n]+)`", r"<code>\1</code>", str(shown_exactly(sentence)))
+    # A browser would end a line between a sign and its dollars.
+    return Markup(re.sub(r"[−+]\$[\d.,]*\d", r'<span class="nowrap">\g<0></span>', coded))
