@@ -292,3 +292,8 @@ def test_totals_above_the_cases_are_not_taken_for_one(store):
 def test_y_among_other_letters_is_no_verdict(store):
     (run,) = imported(store, {"a.csv": "id,axis,ok\na,x,1\nb,y,1\nc,y,0\n"})
     assert [each.criterion for each in run.evaluators] == ["ok"]
+
+
+def test_an_empty_key_is_named_as_an_empty_header_is(store):
+    (run,) = imported(store, {"a.jsonl": '{"id": 1, "": true}\n'})
+    assert [each.criterion for each in run.evaluators] == ["column_2"]

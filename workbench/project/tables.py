@@ -70,7 +70,8 @@ def read_table(path: Path, encoding: Encoding = UNICODE) -> Table:
 def table_of(path: Path, objects: list[dict[str, Json]], lines: Sequence[int]) -> Table:
     keys = list(dict.fromkeys(chain.from_iterable(objects)))
     check_table_size(path, len(objects), len(keys))
-    return Table(path, [key.strip() for key in keys], [[each.get(key) for each in objects] for key in keys], lines)
+    header = [key.strip() or f"column_{index}" for index, key in enumerate(keys, 1)]
+    return Table(path, header, [[each.get(key) for each in objects] for key in keys], lines)
 
 
 def _under_header(path: Path, rows: _Rows, notes: tuple[str, ...] = (), delimiter: str | None = None) -> Table:
