@@ -42,9 +42,10 @@ def pages(selection):
         "Last page, by cost": f"{cases}?sort=-cost&page=999999",
         "Search": f"{cases}?q={NEEDLE}",
         "Search for two letters": f"{cases}?q=zq",
-        "Cases with a word": f"{cases}?field=input_word&value={COMMON_WORD}",
         "One case": f"{cases}?case=c17",
         "Diagnosis": "/runs/latest/diagnosis",
+        "Diagnosis of another criterion": "/runs/latest/diagnosis?criterion=violation",
+        "Cases with a word": f"{cases}?field=input_word&value={COMMON_WORD}",
         "Evidence": "/runs/latest/evidence",
         "Compare": "/compare?candidate=latest&baseline=latest~1",
         "Candidates": "/candidates",
@@ -55,8 +56,9 @@ def pages(selection):
 
 # Nothing works these out ahead of time, so on a large run a browser is first told that they are under way.
 UNPREPARED = {
-    "Diagnosis of another criterion": "/runs/latest/diagnosis?criterion=violation",
+    "Splitting a factor": "/runs/latest/diagnosis?field=metadata.topic&value=delay",
     "Compare with another baseline": "/compare?candidate=latest~1&baseline=latest",
+    "Preview of a new selection": "/candidates/new?run=latest&run=latest~1",
 }
 COMMANDS = [
     "--help",

@@ -43,12 +43,15 @@ def shown_after_restart(root, path):
 
 def test_an_import_prepares_its_diagnosis_and_its_comparison(store, tmp_path):
     for name, broken in (("old", 0), ("new", 40)):
-        rows = [{"id": n, "input": f"{'refund' if n < 50 else 'parcel'} {n}", "ok": n >= broken} for n in range(200)]
+        rows = [
+            {"id": n, "input": f"{'refund' if n < 50 else 'parcel'} {n}", "ok": n >= broken, "polite": n % 9 > 0}
+            for n in range(200)
+        ]
         (tmp_path / f"{name}.jsonl").write_text("".join(json.dumps(row) + "\n" for row in rows))
         import_files(store, [tmp_path / f"{name}.jsonl"])
     root = store.paths.root
     diagnosis, comparison = (shown_after_restart(root, path) for path in (DIAGNOSIS, COMPARE))
-    assert WAITING not in diagnosis + comparison
+    assert WAITING not in diagnosis + comparison + shown_after_restart(root, f"{DIAGNOSIS}?criterion=polite")
     assert "field=input_word&amp;value=refund" in diagnosis
     assert client_for(root).get(f"/api{COMPARE}").json["differences"][0]["estimate"] == -40 / 200
     assert client_for(root).get("/api/runs/latest/cases?field=input_word&value=refund").json["total"] == 50

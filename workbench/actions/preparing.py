@@ -15,6 +15,8 @@ from workbench.store.store import Store
 
 _INDEXED_FROM = 40_000
 """Executions. Fewer are scanned within a few hundredths of a second."""
+_DIAGNOSED_CRITERIA = 5
+"""Beside the one that the page opens on. Each takes a second for a million cases."""
 
 
 def needs_preparing(store: Store, run: Run) -> bool:
@@ -46,7 +48,8 @@ def _diagnose_and_compare(store: Store, run: Run) -> None:
     from workbench.actions.comparing import comparison_policy, pair, report_on
     from workbench.actions.diagnosing import diagnose_run
 
-    diagnose_run(store, run)
+    for choice in diagnose_run(store, run).criteria[:_DIAGNOSED_CRITERIA]:
+        diagnose_run(store, run, choice.criterion)
     if baseline := default_baseline(store, run):
         pairing = pair(store, run, baseline)
         report_on(store, pairing, comparison_policy(store, None, pairing))
