@@ -27,6 +27,7 @@ SPEC = {
     "search": [["fill", "#q", "zebrafish"]],
     "case": [["click", "tbody a.row-link"], ["text", "#panel >> text=zebrafish"]],
 }
+THROUGH_THE_DECISION = [["click", "tbody a.row-link"], ["click", "nav.tabs >> text=Cases"]]
 PEERS = {"inspect": "inspect-ai", "mlflow": "mlflow", "promptfoo": "promptfoo@0.121.20"}
 
 
@@ -54,8 +55,9 @@ def ours(folder, cases):
     data.mkdir()
     tool("cases", data / "bench-run.jsonl", "--cases", cases)
     oloproof("scores", "import", "bench-run.jsonl", cwd=data).check_returncode()
-    (folder / "spec.json").write_text(json.dumps(SPEC))
-    report("workbench", folder / "spec.json", sys.prefix, data, cases, repeats=7)
+    for name, spec in {"workbench": SPEC, "through its decision": SPEC | {"run": THROUGH_THE_DECISION}}.items():
+        (folder / "spec.json").write_text(json.dumps(spec))
+        report(name, folder / "spec.json", sys.prefix, data, cases, repeats=7)
 
 
 def install(name, place):
