@@ -54,6 +54,12 @@ def links(text):
     return [(int(number), html.unescape(address)) for address, number in found]
 
 
+def assert_each_lists_its_number(client, counts):
+    for number, address in counts:
+        pages = -(-number // 20)
+        assert len(listed(client.get(f"{address}&page={pages}").text)) == number - 20 * (pages - 1), address
+
+
 def test_the_page_answers_and_shows_what_broke_first(client, runs, store):
     text = client.get(LATEST).text
     assert "The candidate is worse on ok. 30 cases broke, 2 were fixed and 1 could no longer be measured." in text
@@ -68,10 +74,25 @@ def test_the_page_answers_and_shows_what_broke_first(client, runs, store):
 
 def test_every_count_leads_to_that_many_cases(client, runs):
     counts = links(client.get(LATEST).text)
-    assert sorted(number for number, _ in counts) == [1, 1, 2, 8, 30, 30, 259, 299, 300, 300]
-    for number, address in counts:
-        pages = -(-number // 20)
-        assert len(listed(client.get(f"{address}&page={pages}").text)) == number - 20 * (pages - 1), address
+    assert sorted(number for number, _ in counts) == [1, 1, 2, 8, 30, 30, 60, 259, 299, 300, 300]
+    assert_each_lists_its_number(client, counts)
+
+
+def test_the_counts_of_rules_and_slices_lead_to_that_many_cases(client, store):
+    for verdicts in ([True] * 300, [CRASH] * 3 + [True] * 290 + [CRASH] * 7):
+        store_run(store, {"ok": verdicts}, cases=CASES, slices=("metadata.topic",))
+    rule = "{id: r, metric: ok, kind: superiority, scope: slice/metadata.topic=billing}"
+    (store.paths.root / "release.yaml").write_text(f"rules: [{rule}]\nfamilies: [{{id: f, rules: [r]}}]", "utf-8")
+    counts = [each for each in links(client.get(f"{LATEST}&slices=1").text) if "slice=" in each[1]]
+    billing, other = [60, 60, 57, 3], [240, 240, 233, 7]
+    assert [number for number, _ in counts] == billing + billing + other
+    assert_each_lists_its_number(client, counts)
+
+
+def test_a_factors_denominator_leaves_out_what_could_not_break_or_was_not_measured(client, runs):
+    assert (
+        "289 cases that the baseline passed and the candidate measured." in client.get(f"{LATEST}&count=at_risk").text
+    )
 
 
 def test_the_api_serves_the_document_that_the_command_prints(client, runs, store):
@@ -136,7 +157,7 @@ def test_the_factors_of_a_large_comparison_load_after_the_page(client, runs, mon
     text = client.get(LATEST).text
     assert "topic is billing" not in text
     fragment = client.get(html.unescape(re.search(r'hx-get="([^"]+)"', text)[1])).text
-    ((number, address),) = links(fragment)
+    (number, address), _ = links(fragment)
     assert "topic is billing" in fragment
     assert f"{number} cases where topic is billing" in client.get(address).text
 
@@ -148,6 +169,7 @@ def test_the_factors_of_a_large_comparison_load_after_the_page(client, runs, mon
         "criterion=x",
         "metric=x",
         "count=x",
+        "slice=x",
         "page=0",
         "field=x&value=1",
         "case=x",

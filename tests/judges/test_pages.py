@@ -1,5 +1,7 @@
 """The Judges page and the labelling page, through HTTP and in a browser."""
 
+import re
+
 import pytest
 from playwright.sync_api import expect
 
@@ -128,6 +130,18 @@ def test_disagreements_lead_to_their_cases_and_text_stays_text(store, tmp_path):
     assert f"/runs/{run.run_id}/cases?case=c000003" in listed
     assert "case=c000003" not in client.get("/judges?cell=human_only").text
     assert "<img" not in listed + client.get("/runs/latest/label", follow_redirects=True).text
+
+
+def test_each_cell_of_the_confusion_table_lists_its_cases(store, tmp_path):
+    verdicts, truth = [index % 2 == 0 for index in range(60)], [index % 5 > 0 for index in range(45)]
+    put_labels(store, gated_run(store, verdicts), truth)
+    client = client_for(tmp_path)
+    page = client.get("/judges").text
+    cells = {"both_pass": (1, 1), "human_only": (1, 0), "judge_only": (0, 1), "both_fail": (0, 0)}
+    for cell, wanted in cells.items():
+        expected = [f"c{index:06}" for index, passed in enumerate(truth) if (passed, verdicts[index]) == wanted]
+        assert f'href="/judges?cell={cell}#judge-1-labels">{len(expected)}<' in page
+        assert sorted(re.findall(r"case=(c\d+)", client.get(f"/judges?cell={cell}").text)) == expected
 
 
 def test_a_published_stores_labels_give_the_agreement_that_it_stored(shared, tmp_path):

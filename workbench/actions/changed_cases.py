@@ -19,10 +19,12 @@ from workbench.records.errors import NotFoundError
 from workbench.records.jsontext import as_text, preview
 from workbench.records.metrics import MetricSpec
 from workbench.records.runs import Evaluator
-from workbench.records.values import Mask, Positions, RunValues
+from workbench.records.values import Floats, Mask, Positions, RunValues
 from workbench.store.cases import CaseRecord, positions_of, read_cases
 from workbench.store.store import Store
 
+AT_RISK = "at_risk"
+"""The denominator of a regression's factor: the cases that could break, and that the candidate measured."""
 _PAGE_SIZE = 20
 _LISTED_CHARACTERS, _OPENED_CHARACTERS, _LEAD_IN = 800, 20_000, 120
 
@@ -34,7 +36,7 @@ class PairFilter(Struct, frozen=True, kw_only=True):
     """A name from `pairs.count_changes`."""
     metric: str = ""
     count: str = ""
-    """With `metric`: eligible, observed or missing."""
+    """With `metric`: eligible, observed or missing. Alone: AT_RISK."""
     conditions: tuple[Condition, ...] = ()
     case_id: str = ""
     """That case alone, and at greater length."""
@@ -91,18 +93,23 @@ def regression_factors(store: Store, pairing: Pairing, criterion: str | None, ev
     """Among the cases that could break, which the baseline passed or scored, where did the candidate break them?"""
 
     def search() -> Findings:
-        changes, _ = changes_of(pairing, criterion, events)
-        _, before = paired_outcomes(pairing, criterion, events)
-        at_risk = np.isin(before, (Outcome.PASSED, Outcome.SCORED)) & (changes != Change.EXCLUDED.value)
-        broke = np.where(changes == Change.UNMEASURED.value, np.nan, changes == Change.BROKE.value)
+        could_break, broke = _breakage(pairing, criterion, events)
         values = values_with_words(store, pairing.candidate.run)
         evaluator = values.run.evaluator(criterion) if criterion else None
-        return find_factors(values, pairing.spread(broke, np.nan), pairing.spread(at_risk, False), evaluator)
+        return find_factors(values, pairing.spread(broke, np.nan), pairing.spread(could_break, False), evaluator)
 
     baseline = pairing.baseline.run
     return remembered(
         pairing.candidate.run, ("broke", baseline.run_id, baseline.stored_cases, criterion, events), search
     )
+
+
+def _breakage(pairing: Pairing, criterion: str | None, events: frozenset[str]) -> tuple[Mask, Floats]:
+    """Which pairs could break, and whether each did: NaN where that is not known."""
+    changes, _ = changes_of(pairing, criterion, events)
+    _, before = paired_outcomes(pairing, criterion, events)
+    could_break = np.isin(before, (Outcome.PASSED, Outcome.SCORED)) & (changes != Change.EXCLUDED.value)
+    return could_break, np.where(changes == Change.UNMEASURED.value, np.nan, changes == Change.BROKE.value)
 
 
 def _chosen(store: Store, pairing: Pairing, wanted: PairFilter, events: frozenset[str]) -> Mask:
@@ -116,8 +123,12 @@ def _chosen(store: Store, pairing: Pairing, wanted: PairFilter, events: frozense
         changes, newly_unmeasured = changes_of(pairing, wanted.criterion, events)
         lost = wanted.change == "newly_unmeasured"
         chosen &= newly_unmeasured if lost else changes == Change[wanted.change.upper()].value
-    for spec in (each for each in compared_specs(pairing) if each.id == wanted.metric and wanted.count):
-        chosen &= getattr(pairing.differences(spec, events), wanted.count)
+    if wanted.count == AT_RISK:
+        could_break, broke = _breakage(pairing, wanted.criterion, events)
+        chosen &= could_break & ~np.isnan(broke)
+    elif wanted.count:
+        for spec in (each for each in compared_specs(pairing) if each.id == wanted.metric):
+            chosen &= getattr(pairing.differences(spec, events), wanted.count)
     for condition in wanted.conditions:
         chosen &= matching(values_with_words(store, pairing.candidate.run), condition)[pairing.in_candidate]
     return chosen

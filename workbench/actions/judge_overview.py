@@ -11,8 +11,17 @@ from workbench.records.errors import UsageError
 from workbench.records.gates import Decision, Gate
 from workbench.records.policy import Policy
 from workbench.records.runs import Evaluator, Run
+from workbench.records.validations import Pair
 from workbench.store.gates import newest_gate
 from workbench.store.store import Store
+
+CELLS = {
+    "both_pass": (True, True),
+    "human_only": (True, False),
+    "judge_only": (False, True),
+    "both_fail": (False, False),
+}
+"""Of the confusion table: whether the person passed the answer, and whether the judge did."""
 
 
 class Bars(Struct, frozen=True):
@@ -32,9 +41,11 @@ class JudgeCard(Struct, frozen=True):
     """Those of the run's newest gate that read this judge."""
     outdated: bool
     """Whether the newest gate was decided on another standing than the judge has now."""
+    listed: tuple[Pair, ...]
+    """The labels in the cell that was asked for, or else the disagreements."""
 
 
-def judge_cards(store: Store, run: Run | None = None) -> list[JudgeCard]:
+def judge_cards(store: Store, run: Run | None = None, cell: str = "") -> list[JudgeCard]:
     """The judges of one run, or else each judged criterion as the newest run with it has it."""
     labels = Labels(store)
     newest: dict[str, tuple[Run, Evaluator]] = {}
@@ -42,7 +53,7 @@ def judge_cards(store: Store, run: Run | None = None) -> list[JudgeCard]:
         for evaluator in each.evaluators:
             if evaluator.judge:
                 newest.setdefault(evaluator.criterion, (each, evaluator))
-    return [_card(labels, *found) for found in newest.values()]
+    return [_card(labels, *found, cell) for found in newest.values()]
 
 
 def decide_again(store: Store, run: Run) -> Gate:
@@ -52,7 +63,7 @@ def decide_again(store: Store, run: Run) -> Gate:
     return gate_run(store, run, policy)
 
 
-def _card(labels: Labels, run: Run, evaluator: Evaluator) -> JudgeCard:
+def _card(labels: Labels, run: Run, evaluator: Evaluator, cell: str) -> JudgeCard:
     gate = newest_gate(labels.store, run.run_id)
     bars = _bars(labels.store, run, gate)
     report = judge_report(labels, run, evaluator, bars.policy)
@@ -60,7 +71,11 @@ def _card(labels: Labels, run: Run, evaluator: Evaluator) -> JudgeCard:
     decisions = tuple(each for each in (gate.decisions if gate else ()) if each.metric in metrics)
     holds_now = set(report.standing.holds if bars.policy.require_validated_evaluators else ())
     outdated = any({code for code in each.reasons if code.startswith("evaluator_")} != holds_now for each in decisions)
-    return JudgeCard(run, report, bars, decisions, outdated)
+    listed = report.disagreements
+    if cell and report.validation.labelled_cases:
+        pairs = labels.pairs(run, evaluator, report.served_model)
+        listed = tuple(each for each in pairs if (each.label.passed, each.verdict) == CELLS[cell])
+    return JudgeCard(run, report, bars, decisions, outdated, listed)
 
 
 def _bars(store: Store, run: Run, gate: Gate | None) -> Bars:

@@ -6,7 +6,7 @@ from flask import Response, render_template
 
 from workbench.actions.baselines import remembered_baseline
 from workbench.actions.case_filters import COUNTS
-from workbench.actions.changed_cases import PairFilter, list_pairs, regression_factors
+from workbench.actions.changed_cases import AT_RISK, PairFilter, list_pairs, regression_factors
 from workbench.actions.comparing import (
     Changes,
     DifferentSuitesError,
@@ -17,6 +17,7 @@ from workbench.actions.comparing import (
     ungated_policy,
 )
 from workbench.analysis.comparison_words import TREND_WORDS, SettingChange
+from workbench.analysis.conditions import SLICE, condition_of_scope
 from workbench.analysis.diffs import Piece, diff
 from workbench.analysis.factors.wording import conditions_text
 from workbench.analysis.pairs import Pairing
@@ -51,7 +52,7 @@ def compared_page(candidate: Run, baseline: Run) -> Response:
         return as_json(report_on(store(), pairing, policy, criterion=criterion, slices=slices))
     report, policy_problem = _report(pairing)
     changes = _changes_shown(report)
-    wanted = _filter(report, changes)
+    wanted = _filter(candidate, report, changes)
     events = frozenset(report.events)
     searchable = changes is not None and changes.counts["broke"] > 0
     at_once = searchable and pairing.size <= _SEARCHED_AT_ONCE
@@ -117,16 +118,18 @@ def _changes_shown(report: Report) -> Changes | None:
     return next((each for each in report.changes if each.criterion == criterion or not criterion), None)
 
 
-def _filter(report: Report, changes: Changes | None) -> PairFilter:
+def _filter(candidate: Run, report: Report, changes: Changes | None) -> PairFilter:
     """By default, the most pressing kind of change that any case has."""
-    metric = arguments.choice("metric", report.movements)
-    pressing = next((name for name in _WORST_FIRST if changes.counts[name]), "") if changes and not metric else ""
+    metric, count = arguments.choice("metric", report.movements), arguments.choice("count", (*COUNTS, AT_RISK))
+    by_change = not metric and count != AT_RISK
+    pressing = next((name for name in _WORST_FIRST if changes.counts[name]), "") if changes and by_change else ""
+    in_slice = condition_of_scope(SLICE + named, candidate) if (named := arguments.text("slice")) else None
     return PairFilter(
         criterion=changes.criterion if changes else None,
         change=arguments.choice("change", _WORST_FIRST, pressing),
         metric=metric,
-        count=arguments.choice("count", COUNTS),
-        conditions=arguments.conditions(),
+        count=count,
+        conditions=tuple(filter(None, (in_slice, *arguments.conditions()))),
         case_id=arguments.case_id(),
     )
 

@@ -11,16 +11,13 @@ from workbench.web.pages import as_json, page, render, store, wants_json
 
 blueprint = Blueprint("judges", __name__)
 
-_CELLS = {"": None, "judge_only": True, "human_only": False}
-"""The disagreements to list, by the judge's verdict."""
-
 
 @page(blueprint, "/judges")
 def index() -> Response:
-    from workbench.actions.judge_overview import judge_cards
+    from workbench.actions.judge_overview import CELLS, judge_cards
 
-    name = arguments.text("run")
-    cards = judge_cards(store(), find_run(store(), name) if name else None)
+    name, cell = arguments.text("run"), arguments.choice("cell", CELLS)
+    cards = judge_cards(store(), find_run(store(), name) if name else None, cell)
     reports = [card.report for card in cards]
     if wants_json():
         return as_json({"judges": reports})
@@ -31,7 +28,7 @@ def index() -> Response:
         words=judge_status,
         luck_odds=LUCK_ODDS,
         one_run=bool(name),
-        verdict=_CELLS[arguments.choice("cell", list(filter(None, _CELLS)))],
+        cell=CELLS.get(cell),
     )
 
 

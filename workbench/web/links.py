@@ -20,5 +20,9 @@ def cases_url(run_id: str, conditions: Iterable[Condition] = (), **filters: obje
 
 def metric_cases_url(run_id: str, metric: Metric, count: str | None = None) -> str:
     """The cases in a metric's scope: all, or those in one of its counts, such as missing or failed."""
-    scope = metric.scope.removeprefix("slice/") if metric.scope.startswith("slice/") else None
-    return cases_url(run_id, metric=metric.metric if count else None, count=count, slice=scope)
+    return cases_url(run_id, metric=metric.metric if count else None, count=count, slice=slice_named(metric))
+
+
+def slice_named(metric: Metric) -> str | None:
+    """Its scope as the `slice` argument of a page."""
+    return metric.scope.removeprefix("slice/") if metric.scope.startswith("slice/") else None

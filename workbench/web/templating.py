@@ -65,6 +65,7 @@ def configure(environment: Environment) -> None:
         axis_of=bars.axis_of,
         cases_url=links.cases_url,
         metric_cases_url=links.metric_cases_url,
+        slice_named=links.slice_named,
     )
 
 
