@@ -41,7 +41,6 @@ def cancelling_on_signals(cancel: Callable[[str], None]) -> Iterator[None]:
 
         def handle(number: int, frame: object) -> None:
             nonlocal first
-            # A process that the user's code forks inherits this handler, and must still end when told to.
             if os.getpid() != pid or monotonic() - first > _ECHO_S:
                 restore.close()
                 signal.raise_signal(number)
@@ -52,6 +51,9 @@ def cancelling_on_signals(cancel: Callable[[str], None]) -> Iterator[None]:
         if threading.current_thread() is threading.main_thread():
             for number in reasons:
                 restore.callback(signal.signal, number, signal.signal(number, handle) or signal.SIG_DFL)
+            if sys.platform != "win32":
+                # A process that the user's code forks must end when told to, and may sleep through a Python handler.
+                os.register_at_fork(after_in_child=restore.close)
         yield
 
 
