@@ -1,4 +1,4 @@
-# Every target sets up what it needs. Only Python 3.11 or newer must be there already.
+# Every target sets up what it needs. Only Python 3.14 or newer must be there already.
 PYTHON ?= python3
 VENV ?= .venv
 DIR ?= .
@@ -36,7 +36,7 @@ browser: $(VENV)/developing
 	@$(BIN)/python -m tests.support.install_browser
 
 pins: $(BIN)/uv
-	$(BIN)/uv pip compile --quiet --universal --no-header --no-annotate --extra dev --python-version 3.11 \
+	$(BIN)/uv pip compile --quiet --universal --no-header --no-annotate --extra dev --upgrade --python-version 3.14 \
 		pyproject.toml --output-file tests/constraints.txt
 
 $(BIN)/uv:

@@ -83,6 +83,29 @@ def test_an_edit_runs_it_again_and_undoing_it_brings_the_earlier_answers_back(tm
     assert undone.system.digest == first.system.digest
 
 
+def test_a_worker_process_finds_the_sdk_and_what_it_imports_counts(tmp_path):
+    app = """
+        from concurrent.futures import ProcessPoolExecutor
+        from oloproof import system
+        from oloproof.evaluators import evaluator
+
+        def work():
+            import wording
+            return wording.REPLY
+
+        @system
+        def answer(n):
+            with ProcessPoolExecutor(1) as pool:
+                return pool.submit(work).result()
+    """
+    project, found = Project(tmp_path, app, size=1), []
+    for reply in ("no", "no", "yes"):
+        project.write("wording.py", f"REPLY = {reply!r}")
+        oloproof("run", cwd=tmp_path).check_returncode()
+        found += [(each.output, each.cached) for each in project.observations(project.runs()[0])]
+    assert found == [("no", False), ("no", True), ("yes", False)]
+
+
 @pytest.mark.parametrize(
     "app",
     [

@@ -4,6 +4,7 @@ import importlib.util
 import sys
 import threading
 import types
+from dataclasses import dataclass
 
 import pytest
 
@@ -100,6 +101,39 @@ def test_aevaluate_runs_coroutines_on_the_callers_loop():
 
     metrics = asyncio.run(main()).metrics
     assert (metrics["right"].estimate, metrics["cost_per_task"].estimate) == (1, 2)
+
+
+def test_annotations_may_name_what_only_a_type_checker_imports():
+    @dataclass
+    class Desk:
+        reply: Reply  # noqa: F821
+
+    desk = Desk("yes")
+
+    def answer(n: Ticket) -> Reply:  # noqa: F821
+        return desk.reply
+
+    assert run(answer).metrics["right"].estimate == 1
+    assert run(answer).run.cache.execution_misses == 0
+    desk.reply = "no"
+    assert run(answer).metrics["right"].estimate == 0
+
+
+@pytest.mark.skipif(sys.version_info < (3, 15), reason="lazy imports came with Python 3.15")
+@pytest.mark.parametrize("statement", ["import desk_settings", "from desk_settings import desk_settings"])
+def test_a_lazy_import_of_a_loaded_module_is_part_of_the_identity(tmp_path, monkeypatch, statement):
+    settings = types.ModuleType("desk_settings")
+    settings.__file__ = str(tmp_path / "desk_settings.py")
+
+    def rate(reply):
+        settings.REPLY, settings.desk_settings = reply, types.SimpleNamespace(REPLY=reply)
+        app = {"__name__": "desk_app"}
+        monkeypatch.delitem(sys.modules, "desk_settings", raising=False)
+        exec(f"lazy {statement}\ndef answer(n): return desk_settings.REPLY", app)
+        monkeypatch.setitem(sys.modules, "desk_settings", settings)
+        return run(app["answer"]).metrics["right"].estimate
+
+    assert (rate("yes"), rate("no")) == (1, 0)
 
 
 def test_mistakes_are_named_as_in_a_file():

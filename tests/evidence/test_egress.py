@@ -32,7 +32,7 @@ from workbench.store.runs import read_values
 from workbench.store.store import Store
 from workbench.web.offline import report_page
 
-EVERY_CATEGORY = get_args(Egress)
+EVERY_CATEGORY = get_args(Egress.__value__)
 
 
 def canaries_in(text):

@@ -2,7 +2,7 @@
 
 import io
 import json
-import sys
+import zipfile
 
 import pytest
 
@@ -17,11 +17,6 @@ from tests.support.results import (
     promptfoo_row,
 )
 from workbench.records.errors import UsageError
-
-if sys.version_info >= (3, 14):
-    import zipfile
-else:
-    from backports.zstd import zipfile
 
 
 def test_inspect_values_follow_its_own_mapping_and_the_unreadable_are_missing(store):

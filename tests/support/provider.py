@@ -59,7 +59,7 @@ class Provider:
                 headers = {name.lower(): value for name, _, value in (line.partition(": ") for line in lines)}
                 body = json.loads(await reader.readexactly(int(headers["content-length"])))
                 writer.write(await self._reply(Request(first.split()[1], headers, body)))
-        except (asyncio.IncompleteReadError, ConnectionError, asyncio.CancelledError):
+        except asyncio.IncompleteReadError, ConnectionError, asyncio.CancelledError:
             writer.close()
 
     async def _reply(self, request):

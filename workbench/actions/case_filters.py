@@ -126,7 +126,7 @@ def _usage_per_case(values: RunValues, source: str, positions: Positions) -> Flo
     """Averaged over the repeats that recorded it."""
     numbers = values.array(source)[positions]
     if values.run.repeats == 1:
-        return numbers[:, 0]
+        return np.asarray(numbers[:, 0])
     with np.errstate(invalid="ignore"):
         return np.asarray(np.nansum(numbers, axis=1) / np.count_nonzero(~np.isnan(numbers), axis=1))
 

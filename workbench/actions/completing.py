@@ -13,7 +13,7 @@ _MOST_NAMES = 30
 def run_names(config: Path | None, typed: str) -> list[str]:
     try:
         ids = stored_run_ids(find_project(config.parent if config else None))
-    except (WorkbenchError, OSError):
+    except WorkbenchError, OSError:
         return []
     names = ids if typed.startswith("run_") else ["latest", *map(short_run_id, ids)]
     return [name for name in names if name.lower().startswith(typed.lower())][:_MOST_NAMES]
@@ -22,6 +22,6 @@ def run_names(config: Path | None, typed: str) -> list[str]:
 def selection_names(config: Path | None, typed: str) -> list[str]:
     try:
         ids = saved_selection_ids(find_project(config.parent if config else None))
-    except (WorkbenchError, OSError):
+    except WorkbenchError, OSError:
         return []
     return [each for each in ids if each.startswith(typed)][:_MOST_NAMES]

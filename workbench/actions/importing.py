@@ -22,7 +22,7 @@ from workbench.store.store import Store
 
 __all__ = ["ImportOptions", "ImportReport", "Imported", "import_files", "import_report"]
 
-Progress = Callable[[int, int], None]
+type Progress = Callable[[int, int], None]
 """Is told the rows stored so far, and all the rows."""
 
 

@@ -80,7 +80,7 @@ class _Bench:
     def report(self, change: Change, plan: Plan, gold: Intervention | None = None) -> Intervention:
         plans = [plan, *([self.replayer.plan(_CONTROL)] if self.control else [])]
         ids = [case.id for case in self.failures.cases]
-        trials = list(map(Trial, ids, self.failures.relevance, *map(self._verdicts, plans)))
+        trials = list(map(Trial, ids, self.failures.relevance, *map(self._verdicts, plans), strict=True))
         children = tuple(each.run.run_id for each in plans)
         blank = Intervention(
             id=digest("intervention", children),

@@ -3,11 +3,9 @@
 from collections import OrderedDict
 from collections.abc import Callable, Hashable
 from threading import Lock
-from typing import Any, TypeVar
+from typing import Any
 
 from workbench.records.runs import Run
-
-T = TypeVar("T")
 
 LARGE_CASES = 150_000
 """Past this, what reads every case is worked out ahead of time where it can be, and stored."""
@@ -21,7 +19,7 @@ def is_large(run: Run) -> bool:
     return run.suite.size > LARGE_CASES
 
 
-def remembered(run: Run, question: Hashable, work_out: Callable[[], T]) -> T:
+def remembered[T](run: Run, question: Hashable, work_out: Callable[[], T]) -> T:
     """The answer must depend on the run's cases and observations alone, not on its gates or labels."""
     if run.status == "RUNNING":
         return work_out()

@@ -34,7 +34,7 @@ def prepare_pages(store: Store, run: Run) -> None:
                 _diagnose_and_compare(store, run)
 
 
-def start_preparing(paths: Paths, *runs: Run) -> "subprocess.Popen[bytes]":
+def start_preparing(paths: Paths, *runs: Run) -> subprocess.Popen[bytes]:
     """For the server: in a process of its own, which holds up no request and gives all its memory back."""
     command = [sys.executable, "-P", "-m", __name__, str(paths.root), *(run.run_id for run in runs)]
     child = subprocess.Popen(command, stdin=subprocess.DEVNULL, stderr=subprocess.DEVNULL)

@@ -118,7 +118,7 @@ def _receipt(response: httpx.Response, reply: bytes, address: str) -> Receipt:
 def _checked(address: str) -> str:
     try:
         url = httpx.URL(address.strip())
-    except (httpx.InvalidURL, ValueError):
+    except httpx.InvalidURL, ValueError:
         url = httpx.URL()
     if url.scheme not in ("http", "https") or not url.host or url.userinfo or url.query or url.fragment:
         raise UsageError("Give the workspace's address as https://HOST or https://HOST/PATH, with no token in it.")

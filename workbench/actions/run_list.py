@@ -15,7 +15,7 @@ from workbench.store.gates import newest_gates
 from workbench.store.runs import list_runs
 from workbench.store.store import Store
 
-Gated = tuple[Run, Gate | None]
+type Gated = tuple[Run, Gate | None]
 
 ACTIONS = ("ALLOW", "WARN", "BLOCK", "ungated")
 _SORT_KEYS: dict[str, Callable[[Gated], Any]] = {

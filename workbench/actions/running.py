@@ -98,7 +98,7 @@ def run_request(
     *,
     reuse: bool = True,
     once: bool = False,
-    loop: "AbstractEventLoop | None" = None,
+    loop: AbstractEventLoop | None = None,
 ) -> Result:
     """With `once`, an earlier run that this one would only repeat is returned in its place."""
     observer = observer or Observer()

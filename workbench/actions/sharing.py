@@ -23,7 +23,7 @@ from workbench.store.keys import project_key
 from workbench.store.runs import find_run, read_values
 from workbench.store.store import Store
 
-EVERYTHING = Disclosure(frozenset(get_args(Egress)))
+EVERYTHING = Disclosure(frozenset(get_args(Egress.__value__)))
 
 
 def find_subject(store: Store, name: str) -> Run | Selection:

@@ -14,9 +14,9 @@ from workbench.records.metrics import MetricSpec
 from workbench.records.runs import Evaluator
 from workbench.records.values import OK, Floats, Mask, Positions, RunValues
 
-Range = tuple[float, float]
+type Range = tuple[float, float]
 UNBOUNDED = (-math.inf, math.inf)
-Numbers = NDArray[Any]
+type Numbers = NDArray[Any]
 """Floats; or, for single verdicts and their differences, bytes, which are eight times quicker to pass over."""
 
 
@@ -41,7 +41,7 @@ class CaseBounds:
     """Of a rate: observed cases with a bad repeat."""
     flaky: Mask | None = None
     capped: Mask | None = None
-    accepted: "CaseBounds | None" = None
+    accepted: CaseBounds | None = None
     """Of cost per accepted task, whose own arrays hold the cost."""
     groups: NDArray[np.int32] | None = None
     time_ordered: bool = False

@@ -1,7 +1,7 @@
 """A comparison in plain words: which way each metric went, and what differs in how the runs were set up."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from typing import Literal, TypeAlias
+from typing import Literal
 
 from msgspec import Struct
 
@@ -14,7 +14,7 @@ from workbench.records.jsontext import Json, as_label
 from workbench.records.metrics import Interval, Metric
 from workbench.records.runs import Run
 
-Trend: TypeAlias = Literal["worse", "better", "lower", "higher", "unclear", "unknown"]
+type Trend = Literal["worse", "better", "lower", "higher", "unclear", "unknown"]
 TREND_WORDS = {"unclear": "No clear change", "unknown": NO_VALUE} | {
     way: way.capitalize() for way in ("worse", "better", "lower", "higher")
 }

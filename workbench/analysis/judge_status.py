@@ -3,7 +3,7 @@
 import re
 import shlex
 from collections.abc import Sequence
-from typing import Literal, TypeAlias
+from typing import Literal
 
 from msgspec import Struct
 
@@ -16,8 +16,8 @@ from workbench.records.policy import State
 from workbench.records.runs import Evaluator, Run
 from workbench.records.validations import AGREEMENT, BIAS, CATCHES, RECOGNISES, Pair, Validation
 
-Status: TypeAlias = Literal["validated", "not_validated", "recalibration_required", "below_policy_bar", "retired"]
-Change: TypeAlias = Literal["rubric", "served model", "version"]
+type Status = Literal["validated", "not_validated", "recalibration_required", "below_policy_bar", "retired"]
+type Change = Literal["rubric", "served model", "version"]
 
 STATUS_WORDS = {
     "validated": "Validated",

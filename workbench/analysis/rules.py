@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from workbench.records.metrics import Metric
 from workbench.records.policy import Policy, Rule, State
 
-Verdict = tuple[State, tuple[str, ...]]
+type Verdict = tuple[State, tuple[str, ...]]
 
 
 def verdict(rule: Rule, metric: Metric, policy: Policy, holds: Sequence[str] = ()) -> Verdict:

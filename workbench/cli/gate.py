@@ -70,7 +70,7 @@ def command(
     click.get_current_context().exit(gate.exit_code)
 
 
-def _print(run: "Run", gate: "Gate") -> None:
+def _print(run: Run, gate: Gate) -> None:
     from workbench.analysis.sentences import run_answer
     from workbench.cli.verdicts import print_decisions
 
@@ -82,7 +82,7 @@ def _print(run: "Run", gate: "Gate") -> None:
     say(f"{gate.release_action} (exit {gate.exit_code})")
 
 
-def _markdown(run: "Run", gate: "Gate") -> str:
+def _markdown(run: Run, gate: Gate) -> str:
     from workbench.analysis.figures import counted
     from workbench.analysis.sentences import run_answer
     from workbench.cli import markdown

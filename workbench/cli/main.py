@@ -83,7 +83,7 @@ class _Commands(click.Group):
         wants_json = "--json" in ctx.args
         try:
             return self._invoke_repairing(ctx)
-        except (click.exceptions.Exit, click.exceptions.NoArgsIsHelpError):
+        except click.exceptions.Exit, click.exceptions.NoArgsIsHelpError:
             raise
         except KeyboardInterrupt:
             # Click would exit 1, which a pipeline reads as FAIL.

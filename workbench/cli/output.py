@@ -30,7 +30,7 @@ class Styled(str):
 
     style: str
 
-    def __new__(cls, text: str, style: str) -> "Styled":
+    def __new__(cls, text: str, style: str) -> Styled:
         styled = super().__new__(cls, text)
         styled.style = style
         return styled
@@ -41,7 +41,7 @@ def printable(text: str) -> str:
     return _CONTROLS.sub(lambda match: f"\\u{ord(match[0]):04x}", text)
 
 
-def console(*, stderr: bool = False) -> "Console":
+def console(*, stderr: bool = False) -> Console:
     from rich.console import Console  # Slow to import, and --json never needs it.
 
     piped = not (sys.stderr if stderr else sys.stdout).isatty()
@@ -153,7 +153,7 @@ def _aligned(row: Sequence[str], widths: Sequence[int], right: Sequence[bool]) -
     return "  ".join(cells).rstrip()
 
 
-def _wrapping_table(grid: list[list[Styled]], widths: Sequence[int], right: Sequence[bool]) -> "Table":
+def _wrapping_table(grid: list[list[Styled]], widths: Sequence[int], right: Sequence[bool]) -> Table:
     from rich.table import Table
     from rich.text import Text
 

@@ -49,7 +49,7 @@ def command(name: str, baseline: str | None, policy_file: Path | None, config: P
         say("Every rule is decided, so no more cases are needed.")
 
 
-def _print(undecided: "list[Decision]") -> None:
+def _print(undecided: list[Decision]) -> None:
     from workbench.analysis.sentences import explanation_text
 
     planned = [each for each in undecided if each.plan and each.plan.even_odds]
@@ -64,7 +64,7 @@ def _print(undecided: "list[Decision]") -> None:
             say(f"{each.rule_id}: {explanation_text(each)}")
 
 
-def _row(decision: "Decision") -> list[str]:
+def _row(decision: Decision) -> list[str]:
     from workbench.analysis.figures import NO_VALUE, estimate_text
     from workbench.analysis.sentences import STATE_WORDS, requirement_text
     from workbench.records.policy import COMPARISON_KINDS

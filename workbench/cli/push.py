@@ -57,7 +57,7 @@ def command(
     _report(send(files, address, token), address, destination, as_json)
 
 
-def _show(files: "Files", destination: "Destination", as_json: bool) -> None:
+def _show(files: Files, destination: Destination, as_json: bool) -> None:
     from workbench.analysis.evidence.packing import packed
 
     texts, size = {path: text.decode() for path, text in files.items()}, len(packed(files))
@@ -71,7 +71,7 @@ def _show(files: "Files", destination: "Destination", as_json: bool) -> None:
     say(_content(destination))
 
 
-def _report(receipt: "Receipt", address: str, destination: "Destination", as_json: bool) -> None:
+def _report(receipt: Receipt, address: str, destination: Destination, as_json: bool) -> None:
     from workbench.analysis.figures import counted
 
     if as_json:
@@ -89,7 +89,7 @@ def _report(receipt: "Receipt", address: str, destination: "Destination", as_jso
         say(note, "dim")
 
 
-def _content(destination: "Destination") -> str:
+def _content(destination: Destination) -> str:
     if destination.egress:
         return f"The project's `egress` lets this content leave: {', '.join(sorted(destination.egress))}."
     return "No case's content is in it."

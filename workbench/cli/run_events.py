@@ -120,7 +120,7 @@ class EventStream(Observer):
         try:
             self._out.write(_encode_lines(events))
             self._out.flush()
-        except (BrokenPipeError, ValueError):
+        except BrokenPipeError, ValueError:
             self._cancel("Nothing was reading its events any more.")
             with suppress(OSError):
                 self._out.close()

@@ -77,7 +77,7 @@ class Terminal(Observer):
                 say(f"  {line}")
 
 
-def _progress_bar() -> "Progress":
+def _progress_bar() -> Progress:
     # Slow to import, and a log never needs it.
     from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeRemainingColumn
 

@@ -28,7 +28,7 @@ def refuse_published_script(folder: Path) -> None:
 def _imports(file: Path) -> Iterator[tuple[str, str]]:
     try:
         tree = ast.parse(file.read_bytes())
-    except (OSError, SyntaxError, ValueError):
+    except OSError, SyntaxError, ValueError:
         return
     for node in ast.walk(tree):
         if isinstance(node, ast.ImportFrom) and node.module and node.module.startswith("oloproof"):

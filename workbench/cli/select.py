@@ -70,7 +70,7 @@ def command(file: Path, save: bool, policy_file: Path | None, config: Path | Non
     click.get_current_context().exit(selection.exit_code)
 
 
-def _open_store(file: Path, config: Path | None) -> "Store":
+def _open_store(file: Path, config: Path | None) -> Store:
     """A select file that lies beside a release.yaml belongs to that project, wherever the command is typed."""
     from workbench.cli.opening import open_store
     from workbench.project.policy import POLICY_FILE
@@ -78,16 +78,16 @@ def _open_store(file: Path, config: Path | None) -> "Store":
     return open_store(config or (file if file.with_name(POLICY_FILE).exists() else None))
 
 
-def _runner(store: "Store") -> "Runner":
+def _runner(store: Store) -> Runner:
     """The engine loads only if a candidate is a project file."""
     from workbench.actions.select_file import Runner
 
-    def check(entry: "Entry") -> "Run":
+    def check(entry: Entry) -> Run:
         from workbench.actions.running import check_project
 
         return check_project(entry.path)
 
-    def run(entry: "Entry", policy: "Policy") -> str:
+    def run(entry: Entry, policy: Policy) -> str:
         from workbench.actions.child_run import run_in_child
         from workbench.store.runs import find_run
 

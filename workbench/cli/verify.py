@@ -31,7 +31,7 @@ def command(folder: Path, as_json: bool) -> None:
     click.get_current_context().exit(found.exit_code)
 
 
-def _print(found: "Verification") -> None:
+def _print(found: Verification) -> None:
     say(found.answer, "bold")
     if found.difference:
         say(found.difference)

@@ -58,7 +58,7 @@ def token() -> None:
 @click.argument("name")
 @click.option(
     "--role",
-    type=click.Choice(get_args(Role), case_sensitive=False),
+    type=click.Choice(get_args(Role.__value__), case_sensitive=False),
     default="member",
     show_default=True,
     help="Everyone reads and pushes. An owner or an admin also publishes evidence pages.",

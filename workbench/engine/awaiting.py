@@ -46,7 +46,7 @@ class _Call:
 
 
 class Awaiter:
-    def __init__(self, loop: "AbstractEventLoop | None" = None) -> None:
+    def __init__(self, loop: AbstractEventLoop | None = None) -> None:
         """With no loop, one of our own starts when first needed."""
         self._loop = loop
         self._ours = loop is None
@@ -76,7 +76,7 @@ class Awaiter:
             with suppress(RuntimeError):
                 self._loop.call_soon_threadsafe(self._loop.stop)
 
-    def _current(self) -> "AbstractEventLoop":
+    def _current(self) -> AbstractEventLoop:
         import asyncio
 
         with self._lock:
@@ -85,7 +85,7 @@ class Awaiter:
                 threading.Thread(target=_serve, args=[self._loop], name="oloproof-loop", daemon=True).start()
             return self._loop
 
-    def _leave_if_blocked(self, loop: "AbstractEventLoop") -> None:
+    def _leave_if_blocked(self, loop: AbstractEventLoop) -> None:
         """A coroutine that hangs without awaiting stops the loop, and would time out every later case."""
         with self._lock:
             if self._ours and loop is self._loop:
@@ -95,6 +95,6 @@ class Awaiter:
                     self._loop = None
 
 
-def _serve(loop: "AbstractEventLoop") -> None:
+def _serve(loop: AbstractEventLoop) -> None:
     with closing(loop):
         loop.run_forever()

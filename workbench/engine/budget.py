@@ -7,7 +7,7 @@ from typing import Literal
 from workbench.engine.recorder import Usage
 from workbench.project.config import Budget
 
-Caller = Literal["system", "judge"]
+type Caller = Literal["system", "judge"]
 UNREPORTED = "The system reported no usage, so the budget counted its calls as free. Report it if they are not."
 
 

@@ -9,9 +9,9 @@ import threading
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
-from pathlib import PurePath
+from pathlib import Path, PurePath
 
-from workbench.engine.imports import ANY_MODULE, imported_names
+from workbench.engine.imports import ANY_MODULE, imported_names, modules_beside
 from workbench.engine.marks import NOT_A_FILE, Kind, Mark, World
 from workbench.engine.packages import loaded_packages
 from workbench.engine.secrets import credentials
@@ -19,9 +19,9 @@ from workbench.records.digests import digest
 
 _FOLDERS_KEPT = 1000
 
-WATCHED: list["Footprint"] = []
+WATCHED: list[Footprint] = []
 """Those of the run in progress."""
-OWNERS: ContextVar[Iterable["Footprint"]] = ContextVar("owners", default=WATCHED)
+OWNERS: ContextVar[Iterable[Footprint]] = ContextVar("owners", default=WATCHED)
 """Whose code is running. A thread that we did not start may be anyone's, so it is everyone's."""
 
 
@@ -30,7 +30,7 @@ def is_watching() -> bool:
 
 
 @contextmanager
-def owned_by(*footprints: "Footprint") -> Iterator[None]:
+def owned_by(*footprints: Footprint) -> Iterator[None]:
     """With none, what runs is ours and leaves no mark."""
     token = OWNERS.set(footprints)
     try:
@@ -56,6 +56,7 @@ class Footprint:
         self._made: tuple[str, ...] = ()
         self._imported: set[str] = set()
         self._packages: set[str] = set()
+        self._followed: set[Path] = set()
         self._entry: str | None = None
         self._credentials = credentials()
         self._lock = threading.RLock()
@@ -69,7 +70,7 @@ class Footprint:
         try:
             status = os.stat(path)  # noqa: PTH116 - called on every open
             version = status.st_mtime_ns, status.st_size
-        except (OSError, ValueError):
+        except OSError, ValueError:
             version = None
         name = self._name(path)
         written = (
@@ -109,6 +110,16 @@ class Footprint:
         with self._lock:
             self._imported |= names
             self._note_packages(names)
+
+    def note_worker(self) -> None:
+        """A worker process cannot be watched, so every module that the loaded ones may import counts."""
+        root = self.world.root
+        with self._lock:
+            for module in {root / name for kind, name, _ in self._marks if kind == "named"} - self._followed:
+                reached = modules_beside(module, root)
+                self._followed |= {module, *reached}
+                for file in reached:
+                    self.note_path("file", os.path.abspath(file))  # noqa: PTH100 - links must stay unresolved
 
     def adopt(self, marks: Iterable[Mark]) -> None:
         with self._lock:
@@ -188,7 +199,7 @@ class Footprint:
                 left_out = {None if other._entry in (*shared, self._entry) else other._entry, *list(other._written)}
                 self.adopt(mark for mark in theirs if mark[1] not in left_out)
 
-    def _may_import(self, name: str, loaded_by: "Footprint") -> bool:
+    def _may_import(self, name: str, loaded_by: Footprint) -> bool:
         path = PurePath(name)
         module = path.parent.name if path.stem == "__init__" else path.stem
         return module in self._imported or (ANY_MODULE in self._imported and name != loaded_by._entry)

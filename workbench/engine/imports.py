@@ -18,13 +18,14 @@ def imported_names(path: Path) -> set[str]:
     return set(re.findall(r"\w+", " ".join(_IMPORTS.findall(source))))
 
 
-def modules_beside(script: Path) -> set[Path]:
-    """The modules and packages in a script's folder that it imports, directly or not."""
+def modules_beside(script: Path, *folders: Path) -> set[Path]:
+    """The modules and packages in a script's folder, or in those named, that it imports, directly or not."""
     found: set[Path] = set()
     pending = [script]
     while pending:
         for name in imported_names(pending.pop()) - {ANY_MODULE}:
-            files = {*script.parent.glob(f"{name}.py"), *script.parent.glob(f"{name}/**/*.py")} - found
-            found |= files
-            pending += files
+            for folder in {script.parent, *folders}:
+                files = {*folder.glob(f"{name}.py"), *folder.glob(f"{name}/**/*.py")} - found
+                found |= files
+                pending += files
     return found

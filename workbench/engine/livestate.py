@@ -7,12 +7,16 @@ import os
 import pickle
 import secrets
 import sys
+import types
 from collections.abc import Iterator
 from pathlib import Path
 from types import CellType, CodeType, FunctionType, ModuleType, SimpleNamespace
 from typing import Any
 
 from workbench.engine.watching import is_users
+
+_LAZY_IMPORT: Any = getattr(types, "LazyImportType", ())
+"""What `lazy import` binds until the name is first used, from Python 3.15."""
 
 
 def live_digest(function: object, root: Path) -> tuple[str, set[str]]:
@@ -55,6 +59,8 @@ class _Describer(pickle.Pickler):
             return value.co_code, value.co_consts, value.co_names, value.co_varnames
         if isinstance(value, CellType):
             return [] if value == CellType() else [value.cell_contents]
+        if isinstance(value, _LAZY_IMPORT):
+            return self._lazily_imported(value)
         if isinstance(value, ModuleType):
             return _public(vars(value)) if self._is_users(value.__name__) else value.__name__
         if isinstance(value, type):
@@ -75,6 +81,13 @@ class _Describer(pickle.Pickler):
             # What it remembers stands for the files that it read before we could watch.
             return [value.__wrapped__, gc.get_referents(value) if value.cache_info().currsize else None]
         return [value.__wrapped__] if wrapped else None
+
+    def _lazily_imported(self, pending: Any) -> object:
+        """What is loaded already will not be read, so it counts by content. The rest is watched as it loads."""
+        name = repr(pending).split("'")[1]
+        package = name.partition(".")[0]
+        self.libraries.add(package)
+        return [pending.resolve()] if package in sys.modules else name
 
     def _imported_by(self, function: FunctionType) -> list[ModuleType]:
         """The user's modules that it imports when called, where they are loaded already and so will not be read."""
@@ -98,7 +111,7 @@ def _reduced(value: Any) -> Any:
     """Its parts as pickle would keep them; only its type for a lock, a socket or the like."""
     try:
         parts = value.__reduce_ex__(4)
-    except (TypeError, RuntimeError, pickle.PicklingError):
+    except TypeError, RuntimeError, pickle.PicklingError:
         return list, (), type(value).__qualname__
     return list, (), parts if isinstance(parts, str) else [list(p) if isinstance(p, Iterator) else p for p in parts]
 

@@ -4,6 +4,7 @@ import inspect
 import os
 import re
 import sys
+from annotationlib import Format
 from collections.abc import Callable, Iterator
 from contextlib import chdir, contextmanager, nullcontext, suppress
 from importlib import import_module, invalidate_caches
@@ -117,7 +118,7 @@ def accepts(function: Any, count: int) -> bool:
     """Whether it can be called with this many arguments. One with no signature, as a built-in may be, is trusted."""
     try:
         with suppress(ValueError):
-            inspect.signature(function).bind(*[None] * count)
+            inspect.signature(function, annotation_format=Format.FORWARDREF).bind(*[None] * count)
     except TypeError:
         return False
     return True
@@ -134,12 +135,16 @@ def loading(root: Path, salt: bytes, *, enter: bool) -> Iterator[Loader]:
             loader.remember()
 
 
-@contextmanager
-def _inside(root: Path) -> Iterator[None]:
+def answer_to_oloproof() -> None:
     for alias, ours in _SDK.items():
         sys.modules[alias] = import_module(ours)
+
+
+@contextmanager
+def _inside(root: Path) -> Iterator[None]:
+    answer_to_oloproof()
     loaded_before, path_before = set(sys.modules), list(sys.path)
-    sys.path.insert(0, os.fspath(root))
+    sys.path[:0] = os.fspath(root), os.fspath(Path(__file__).with_name("on_path"))
     invalidate_caches()
     try:
         with chdir(root):

@@ -5,14 +5,14 @@ import os
 import re
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Literal, TypeAlias
+from typing import Literal
 
 from workbench.engine.packages import Packages
 from workbench.engine.secrets import slow_hash
 
-Kind: TypeAlias = Literal["file", "folder", "variable", "named", "package"]
+type Kind = Literal["file", "folder", "variable", "named", "package"]
 """`named` stands for all the environment variables that a source file names."""
-Mark: TypeAlias = tuple[Kind, str, str | None]
+type Mark = tuple[Kind, str, str | None]
 """A kind, a name and a state, which is None for what is absent or an empty folder. Paths start from the project."""
 
 NOT_A_FILE = "not a file"
@@ -40,7 +40,7 @@ class World:
             if kind == "folder":
                 return _listing(path)
             return self._named(path) if kind == "named" else self._content(path)
-        except (OSError, ValueError):
+        except OSError, ValueError:
             return None
 
     def holds(self, mark: Mark) -> bool:

@@ -25,7 +25,7 @@ def _git_state(folder: Path) -> tuple[str | None, bool | None]:
     command = ["git", "--no-optional-locks", "status", "--porcelain=v2", "--branch"]
     try:
         done = subprocess.run(command, cwd=folder, capture_output=True, timeout=10, check=True)
-    except (OSError, subprocess.SubprocessError):
+    except OSError, subprocess.SubprocessError:
         return None, None
     lines = done.stdout.decode(errors="replace").splitlines()
     commit = lines[0].removeprefix("# branch.oid ")

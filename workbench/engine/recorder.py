@@ -13,7 +13,7 @@ from workbench.records.cases import Artifact
 
 _KIND = re.compile(r"[a-z][a-z0-9_.-]*(/v[0-9]+)?")
 
-Usage = tuple[float | None, float | None, float | None]
+type Usage = tuple[float | None, float | None, float | None]
 """Cost in dollars, input tokens and output tokens."""
 
 

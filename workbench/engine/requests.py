@@ -70,10 +70,10 @@ class JsonEndpoint:
             raise status_error(response.status_code, message, response.headers, text)
         try:
             return msgspec.json.decode(text)
-        except (msgspec.DecodeError, RecursionError):
+        except msgspec.DecodeError, RecursionError:
             raise HttpError(f"{self._host} did not answer with JSON: {preview(text)}", retryable=False) from None
 
-    def _client(self) -> "httpx.Client":
+    def _client(self) -> httpx.Client:
         """One to a thread: a shared pool of connections slows as it grows."""
         import httpx
 
@@ -88,7 +88,7 @@ class JsonEndpoint:
         client: httpx.Client = self._clients.client
         return client
 
-    def _read(self, response: "httpx.Response") -> str:
+    def _read(self, response: httpx.Response) -> str:
         content = bytearray()
         for chunk in response.iter_bytes():
             content += chunk
@@ -98,7 +98,7 @@ class JsonEndpoint:
 
 
 @cache
-def _certificates() -> "SSLContext":
+def _certificates() -> SSLContext:
     import httpx
 
     return httpx.create_ssl_context()

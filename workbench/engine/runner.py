@@ -34,9 +34,7 @@ _BATCH = 4096
 
 
 class Runner:
-    def __init__(
-        self, store: Store, plan: Plan, *, reuse: bool = True, loop: "AbstractEventLoop | None" = None
-    ) -> None:
+    def __init__(self, store: Store, plan: Plan, *, reuse: bool = True, loop: AbstractEventLoop | None = None) -> None:
         """Coroutines run on `loop`, which another thread is running, or else on one of ours."""
         self._store, self._run, self._settings = store, plan.run, plan.target.settings
         self._cancelled: str | None = None

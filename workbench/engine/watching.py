@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from functools import cache, lru_cache, wraps
 from importlib.machinery import SourceFileLoader
+from multiprocessing.process import BaseProcess
 from pathlib import Path
 from types import CodeType
 from typing import Any
@@ -52,6 +53,7 @@ def watching(root: Path) -> Iterator[None]:
             (environment, "__getitem__", _noting_variable),
             (environment, "__iter__", _listing_variables),
             (SourceFileLoader, "get_code", lambda original: _from_source(original, root)),
+            (BaseProcess, "start", _noting_worker),
             *((os, name, _noting_file) for name in ("stat", "access")),
             # On Windows these do not go through os.stat.
             *((os.path, name, _noting_file) for name in ("exists", "isfile", "isdir") if os.name == "nt"),
@@ -176,6 +178,17 @@ def _noting_file(original: Any) -> Callable[..., Any]:
         if original in abilities:
             abilities.add(ask)
     return ask
+
+
+def _noting_worker(original: Any) -> Callable[[BaseProcess], None]:
+    def start(process: BaseProcess) -> None:
+        owners = OWNERS.get()
+        with owned_by():
+            for footprint in owners:
+                footprint.note_worker()
+        original(process)
+
+    return start
 
 
 def _from_source(original: Any, root: Path) -> Callable[[SourceFileLoader, str], CodeType]:

@@ -11,9 +11,9 @@ from workbench.records.errors import UsageError
 
 PROJECT_FILE = "oloproof.yaml"
 
-Positive = Annotated[int, Meta(ge=1)]
-Seconds = Annotated[float, Meta(gt=0, le=86_400)]
-Egress = Literal[
+type Positive = Annotated[int, Meta(ge=1)]
+type Seconds = Annotated[float, Meta(gt=0, le=86_400)]
+type Egress = Literal[
     "raw_inputs",
     "raw_outputs",
     "judge_rationales",
@@ -24,8 +24,8 @@ Egress = Literal[
     "span_names",
 ]
 
-_Workers = Annotated[int, Meta(ge=1, le=1000)]
-_Dollars = Annotated[float, Meta(ge=0)]
+type _Workers = Annotated[int, Meta(ge=1, le=1000)]
+type _Dollars = Annotated[float, Meta(ge=0)]
 _KEYS = (
     *("version", "project", "dataset", "dataset_encoding", "system", "evaluators", "metrics", "slices"),
     *("min_slice_support", "replicates", "concurrency", "budget", "pricing", "egress", "workspace"),

@@ -19,8 +19,8 @@ from workbench.records.errors import UsageError
 from workbench.records.jsontext import Json, as_label, preview
 from workbench.records.suites import suite_of
 
-Row = dict[str, Json]
-Place = Callable[[int], str]
+type Row = dict[str, Json]
+type Place = Callable[[int], str]
 
 _NESTED = ("input", "expected", "metadata", "output")
 _KEYS = {"id", "group_id", "time_order", "initial_state", *_NESTED}

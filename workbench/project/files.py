@@ -1,11 +1,11 @@
 """Opening the data files that users hand us, within limits of size."""
 
-import sys
+import zipfile
 import zlib
 from collections.abc import Iterator
+from compression.zstd import ZstdError
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
 
 from workbench.records.errors import UsageError
 
@@ -58,15 +58,8 @@ def check_table_size(path: Path, rows: int, columns: int) -> None:
 
 
 @contextmanager
-def open_archive(path: Path) -> Iterator[Any]:
+def open_archive(path: Path) -> Iterator[zipfile.ZipFile]:
     """A zip file, Zstandard included, that does not unpack to more than the limit."""
-    if sys.version_info >= (3, 14):
-        import zipfile
-
-        from compression.zstd import ZstdError
-    else:
-        from backports.zstd import ZstdError, zipfile
-
     checked_size(path)
     try:
         with zipfile.ZipFile(path) as archive:

@@ -11,7 +11,7 @@ from workbench.records.cases import Case
 from workbench.records.metrics import SOURCE_UNITS, MetricSpec
 from workbench.records.runs import Evaluator
 
-_Positive = Annotated[float, Meta(gt=0)]
+type _Positive = Annotated[float, Meta(gt=0)]
 _KEYS = {
     "mean": ("source", "range", "cap"),
     "quantile": ("source", "quantile"),

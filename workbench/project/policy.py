@@ -14,8 +14,8 @@ from workbench.records.policy import Family, Policy, Rule, RuleKind, State
 
 POLICY_FILE = "release.yaml"
 
-_Share = Annotated[float, Meta(ge=0, le=1)]
-_Count = Annotated[int, Meta(ge=0, le=10**12)]
+type _Share = Annotated[float, Meta(ge=0, le=1)]
+type _Count = Annotated[int, Meta(ge=0, le=10**12)]
 _LACKING = (
     "difference_method",
     "require_approval",
@@ -116,7 +116,7 @@ def check_rules(policy: Policy, specs: Sequence[MetricSpec], written: Section | 
 
 def _rule(section: Section) -> Rule:
     written = section.read(_WrittenRule, lacking=("judge_bias_bar",))
-    kind = written.kind or ("observed_count" if written.max_failures is not None else "interval_threshold")
+    kind: RuleKind = written.kind or ("observed_count" if written.max_failures is not None else "interval_threshold")
 
     def refuse(cause: str, key: str | None = None) -> UsageError:
         return section.error(f'rule "{written.id}" {cause}', key)

@@ -4,7 +4,7 @@ from array import array
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import chain, islice
+from itertools import batched, chain, islice
 from pathlib import Path
 from statistics import median_high
 
@@ -130,7 +130,7 @@ def _columns(path: Path, rows: _Rows, width: int) -> tuple[list[list[Json]], Seq
     """A batch at a time, and with equal texts as one object, since a million rows would take gigabytes."""
     columns: list[list[Json]] = [[] for _ in range(width)]
     lines = array("L")
-    while batch := list(islice(rows, _BATCH_ROWS)):
+    for batch in batched(rows, _BATCH_ROWS, strict=False):
         numbers, batch_rows = zip(*batch, strict=True)
         lines.extend(numbers)
         check_table_size(path, len(lines), width)

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from difflib import get_close_matches
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import msgspec
 from msgspec import inspect as types
@@ -19,7 +19,6 @@ from workbench.records.errors import UsageError
 from workbench.records.jsontext import Json, preview
 
 MAX_BYTES = 500_000
-Options = TypeVar("Options", bound=msgspec.Struct)
 
 _REQUIRED: Any = msgspec.NODEFAULT
 
@@ -57,7 +56,7 @@ class Section:
     def __contains__(self, key: str) -> bool:
         return self.values.get(key) is not None
 
-    def with_defaults(self, defaults: Mapping[str, Json]) -> "Section":
+    def with_defaults(self, defaults: Mapping[str, Json]) -> Section:
         return replace(self, values={**defaults, **{key: self.values[key] for key in self.values if key in self}})
 
     def where(self, key: str | None = None) -> str:
@@ -100,7 +99,9 @@ class Section:
             found = preview([self.values[key]])[1:].removesuffix("]")
             raise self.error(f'"{key}" is {found}. Write {wanted(info)}.', key) from None
 
-    def read(self, kind: type[Options], *, also: Iterable[str] = (), lacking: Iterable[str] = ()) -> Options:
+    def read[Options: msgspec.Struct](
+        self, kind: type[Options], *, also: Iterable[str] = (), lacking: Iterable[str] = ()
+    ) -> Options:
         """The mapping as a Struct. Keys other than its fields and `also` are refused.
 
         A ValueError from the Struct's `__post_init__` is reported at this mapping's line.
@@ -124,19 +125,19 @@ class Section:
         """Of the file that the key names, as `KEY_encoding` gives it."""
         return Encoding(self.get(f"{key}_encoding", str, None), f"with `{key}_encoding: NAME` beside `{key}:`")
 
-    def section(self, key: str, *, required: bool = False) -> "Section":
+    def section(self, key: str, *, required: bool = False) -> Section:
         """The mapping under the key; an empty one if there is none."""
         entry = self._entry(key)
         return self._child(self.get(key, dict[str, Any], _REQUIRED if required else {}), entry and entry[1])
 
-    def sections(self, key: str) -> list["Section"]:
+    def sections(self, key: str) -> list[Section]:
         """The mappings listed under the key."""
         items = self.get(key, list[dict[str, Any]], [])
         entry = self._entry(key)
         nodes = entry[1].value if entry and isinstance(entry[1], SequenceNode) else [None] * len(items)
         return [self._child(item, node) for item, node in zip(items, nodes, strict=True)]
 
-    def _child(self, values: Mapping[str, Json], node: object) -> "Section":
+    def _child(self, values: Mapping[str, Json], node: object) -> Section:
         if isinstance(node, MappingNode):
             return Section(values, self.source, self.folder, node)
         return Section(values, self.where(), self.folder)

@@ -37,7 +37,7 @@ def parse_yaml(content: bytes, source: str) -> tuple[dict[str, Json], MappingNod
             remedy = "It holds a no-break space, as text copied from a web page may. Type a plain one in its place."
         cause = f"this is not valid YAML ({error.problem or error.context})"
         raise UsageError(f"{source}:{mark.line + 1}: {cause}. {remedy}") from None
-    except (YAMLError, ValueError, AssertionError):
+    except YAMLError, ValueError, AssertionError:
         raise UsageError(f"{source} is not YAML in UTF-8. Save it as plain UTF-8 text.") from None
 
 

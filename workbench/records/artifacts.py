@@ -1,6 +1,6 @@
 """The typed artifacts of retrieval and of agents, as systems record them and evaluators read them."""
 
-from typing import Annotated, Literal, TypeAlias
+from typing import Annotated, Literal
 
 from msgspec import Meta, Struct
 
@@ -12,9 +12,9 @@ CITATIONS = "citations/v1"
 AGENT_TRAJECTORY = "agent_trajectory/v1"
 CONVERSATION = "conversation/v1"
 
-Id: TypeAlias = str | int
+type Id = str | int
 """7 and "7" name the same document."""
-StepKind: TypeAlias = Literal["message", "tool_call", "tool_result", "observation", "decision", "final", "handoff"]
+type StepKind = Literal["message", "tool_call", "tool_result", "observation", "decision", "final", "handoff"]
 
 
 class _Part(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True):

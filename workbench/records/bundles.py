@@ -1,6 +1,6 @@
 """A run or a selection as it leaves a project. Exports, pushes and the workspace all use this one form."""
 
-from typing import Annotated, Literal, TypeAlias
+from typing import Annotated, Literal
 
 from msgspec import Meta, Struct
 
@@ -13,7 +13,7 @@ from workbench.records.selection import Selection
 
 FORMAT = 1
 
-Files: TypeAlias = dict[str, bytes]
+type Files = dict[str, bytes]
 """A bundle's files, by their paths within it."""
 
 

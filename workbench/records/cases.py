@@ -1,13 +1,13 @@
 """Cases, and the first two links of the chain: observations and measurements."""
 
-from typing import Literal, TypeAlias
+from typing import Literal
 
 from msgspec import Struct
 
 from workbench.records.jsontext import Json
 
-ExecutionStatus: TypeAlias = Literal["OK", "ERROR", "TIMEOUT"]
-MeasurementStatus: TypeAlias = Literal["OK", "ERROR", "NOT_APPLICABLE"]
+type ExecutionStatus = Literal["OK", "ERROR", "TIMEOUT"]
+type MeasurementStatus = Literal["OK", "ERROR", "NOT_APPLICABLE"]
 
 
 class Case(Struct, frozen=True, gc=False):

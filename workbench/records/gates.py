@@ -1,14 +1,14 @@
 """The decision and recommendation links."""
 
 from datetime import datetime
-from typing import ClassVar, Literal, TypeAlias
+from typing import ClassVar, Literal
 
 from msgspec import Struct
 
 from workbench.records.metrics import Direction, Metric
 from workbench.records.policy import Policy, Rule, RuleKind, State
 
-Action: TypeAlias = Literal["ALLOW", "WARN", "BLOCK"]
+type Action = Literal["ALLOW", "WARN", "BLOCK"]
 
 
 class Plan(Struct, frozen=True):

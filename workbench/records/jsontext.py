@@ -3,11 +3,11 @@
 import json
 import math
 import re
-from typing import Any, TypeAlias
+from typing import Any
 
 import msgspec
 
-Json: TypeAlias = Any
+type Json = Any
 
 MAX_DEPTH = 100
 PREVIEW_LENGTH = 160
@@ -23,7 +23,7 @@ def to_json(value: object) -> str:
     """Compact JSON with every script left unescaped, so that stored text can be searched."""
     try:
         return _encode(value).decode()
-    except (UnicodeEncodeError, RecursionError):
+    except UnicodeEncodeError, RecursionError:
         return _encode(storable(value)).decode()
 
 

@@ -1,11 +1,11 @@
 """The inference link: what a metric is, and what was found for it."""
 
-from typing import Literal, TypeAlias
+from typing import Literal
 
 from msgspec import Struct
 
-Unit: TypeAlias = Literal["rate", "score", "usd", "ms", "tokens", "count"]
-Direction: TypeAlias = Literal["min", "max"]
+type Unit = Literal["rate", "score", "usd", "ms", "tokens", "count"]
+type Direction = Literal["min", "max"]
 
 GLOBAL = "global"
 

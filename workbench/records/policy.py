@@ -1,13 +1,13 @@
 """A release policy: the rules, and what each state means for the release."""
 
 from enum import StrEnum
-from typing import Literal, TypeAlias
+from typing import Literal
 
 from msgspec import Struct
 
 from workbench.records.metrics import GLOBAL, Direction
 
-RuleKind: TypeAlias = Literal["interval_threshold", "observed_count", "superiority", "non_inferiority", "equivalence"]
+type RuleKind = Literal["interval_threshold", "observed_count", "superiority", "non_inferiority", "equivalence"]
 COMPARISON_KINDS = ("superiority", "non_inferiority", "equivalence")
 
 

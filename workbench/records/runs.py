@@ -1,7 +1,7 @@
 """A run: one system on one suite, whoever made it."""
 
 from datetime import datetime
-from typing import Literal, TypeAlias
+from typing import Literal
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -10,7 +10,7 @@ from workbench.records.cases import Suite
 from workbench.records.jsontext import Json
 from workbench.records.metrics import Metric, MetricSpec
 
-Origin: TypeAlias = Literal["engine", "published", "import"]
+type Origin = Literal["engine", "published", "import"]
 
 
 class System(Struct, frozen=True):

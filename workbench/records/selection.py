@@ -1,7 +1,7 @@
 """A choice among candidates. It holds names, run ids, numbers and sentences, and nothing of any case."""
 
 from datetime import datetime
-from typing import Any, Literal, TypeAlias
+from typing import Any, Literal
 
 import msgspec
 from msgspec import Struct
@@ -12,8 +12,8 @@ from workbench.records.gates import Decision, JudgeStanding
 from workbench.records.metrics import Metric, Unit
 from workbench.records.policy import Policy
 
-Answer: TypeAlias = Literal["lead_established", "lead_not_established", "none_qualifies"]
-NoteKind: TypeAlias = Literal["raw_numbers", "uncorrected", "missing", "left_out", "capped", "rule_on_objective"]
+type Answer = Literal["lead_established", "lead_not_established", "none_qualifies"]
+type NoteKind = Literal["raw_numbers", "uncorrected", "missing", "left_out", "capped", "rule_on_objective"]
 
 FORMAT = 1
 ID_PREFIX = "sel_"

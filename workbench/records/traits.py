@@ -2,17 +2,15 @@
 
 from collections.abc import Iterable
 from itertools import groupby, pairwise
-from typing import Literal, NamedTuple, TypeAlias
+from typing import Literal, NamedTuple
 
 from workbench.records.artifacts import AGENT_TRAJECTORY, CONTEXT, RETRIEVAL
 from workbench.records.cases import Artifact
 from workbench.records.jsontext import Json, as_label
 
-Traits: TypeAlias = dict[str, str | float | list[str]]
+type Traits = dict[str, str | float | list[str]]
 """A number becomes a series of that name; text, or each text of a list, becomes a level of a field."""
-Reach: TypeAlias = Literal[
-    "unlabelled", "other_unit", "not_retrieved", "retrieved", "beyond_top_k", "dropped", "in_context"
-]
+type Reach = Literal["unlabelled", "other_unit", "not_retrieved", "retrieved", "beyond_top_k", "dropped", "in_context"]
 
 _POSITIONS: dict[Reach, str] = {
     "not_retrieved": "not_retrieved",

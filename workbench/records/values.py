@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass, field
 from operator import attrgetter
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,10 +16,10 @@ from workbench.records.labels import SERVED_MODEL
 from workbench.records.runs import Run
 from workbench.records.traits import traits_of
 
-Floats: TypeAlias = NDArray[np.float64]
-Codes: TypeAlias = NDArray[np.uint8]
-Mask: TypeAlias = NDArray[np.bool_]
-Positions: TypeAlias = NDArray[np.intp]
+type Floats = NDArray[np.float64]
+type Codes = NDArray[np.uint8]
+type Mask = NDArray[np.bool_]
+type Positions = NDArray[np.intp]
 
 # The codes of the `status` series, and of each criterion's `state:` series.
 ABSENT, OK, ERROR, TIMEOUT, EXCLUDED = range(5)

@@ -1,11 +1,11 @@
 """What a team workspace keeps besides runs and selections, and what it answers to a push."""
 
 from datetime import datetime
-from typing import ClassVar, Literal, TypeAlias
+from typing import ClassVar, Literal
 
 from msgspec import Struct
 
-Role: TypeAlias = Literal["owner", "admin", "member"]
+type Role = Literal["owner", "admin", "member"]
 
 PUSH_PATH = "/api/push"
 MAX_PUSH_BYTES = 64 * 2**20

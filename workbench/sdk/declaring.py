@@ -1,17 +1,15 @@
 """Decorators that note a function's settings on it, and leave it as it was."""
 
 from collections.abc import Callable, Mapping, Sequence
-from typing import Any, Literal, TypeVar, overload
+from typing import Any, Literal, overload
 
 from workbench.engine.loading import DECLARED
 
-Function = TypeVar("Function", bound=Callable[..., Any])
-
 
 @overload
-def system(function: Function, /) -> Function: ...
+def system[Function: Callable[..., Any]](function: Function, /) -> Function: ...
 @overload
-def system(
+def system[Function: Callable[..., Any]](
     *,
     name: str | None = None,
     version: str | None = None,
@@ -19,7 +17,9 @@ def system(
     timeout_s: float | None = None,
     records: Sequence[str] | None = None,
 ) -> Callable[[Function], Function]: ...
-def system(function: Function | None = None, /, **settings: Any) -> Function | Callable[[Function], Function]:
+def system[Function: Callable[..., Any]](
+    function: Function | None = None, /, **settings: Any
+) -> Function | Callable[[Function], Function]:
     """Mark the function under evaluation. A project file's settings win, but for a `version` that it leaves out."""
     if unknown := settings.keys() - {"name", "version", "config", "timeout_s", "records"}:
         raise TypeError(f"system() got an unexpected keyword argument {min(unknown)!r}")
@@ -28,7 +28,7 @@ def system(function: Function | None = None, /, **settings: Any) -> Function | C
     return _declaring(settings) if function is None else _declaring(settings)(function)
 
 
-def rag_system(
+def rag_system[Function: Callable[..., Any]](
     *,
     name: str | None = None,
     version: str | None = None,
@@ -50,7 +50,7 @@ def rag_system(
     return _declaring({"name": name, "version": version and str(version), "config": config, "rag": stages})
 
 
-def evaluator(
+def evaluator[Function: Callable[..., Any]](
     *,
     criterion: str | None = None,
     deterministic: bool | None = None,
@@ -73,7 +73,7 @@ def evaluator(
     )
 
 
-def _declaring(settings: Mapping[str, Any]) -> Callable[[Function], Function]:
+def _declaring[Function: Callable[..., Any]](settings: Mapping[str, Any]) -> Callable[[Function], Function]:
     def declare(function: Function) -> Function:
         setattr(function, DECLARED, {name: value for name, value in settings.items() if value is not None})
         return function

@@ -139,7 +139,7 @@ class _Warner(Observer):
 
 
 def _carry_out(
-    request: Request, directory: File | None, cache: bool, observer: Observer, loop: "AbstractEventLoop | None"
+    request: Request, directory: File | None, cache: bool, observer: Observer, loop: AbstractEventLoop | None
 ) -> Evaluation:
     paths = find_project(Path(directory) if directory else None)
     with Store(paths) as store:

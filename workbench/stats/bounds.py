@@ -5,8 +5,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-Floats = NDArray[np.float64]
-Range = tuple[float, float]
+type Floats = NDArray[np.float64]
+type Range = tuple[float, float]
 """The least and greatest value that a case can take. Either end may be infinite."""
 
 

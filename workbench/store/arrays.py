@@ -5,7 +5,7 @@ a killed run and a finished one are read the same way.
 """
 
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from typing import Any, TypeVar
+from typing import Any
 
 import msgspec
 import numpy as np
@@ -17,10 +17,8 @@ from workbench.records.values import Positions, blank_series
 from workbench.store.database import Database
 from workbench.store.schema import PAGE_SLOTS
 
-T = TypeVar("T")
 
-
-class _Lazy(Mapping[str, T]):
+class _Lazy[T](Mapping[str, T]):
     def __init__(self, names: Iterable[str], load: Callable[[str], T]) -> None:
         self._loaded: dict[str, T | None] = dict.fromkeys(names)
         self._load = load

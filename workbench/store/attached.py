@@ -1,7 +1,5 @@
 """Reading the records attached to runs, and the small facts kept beside them."""
 
-from typing import TypeVar
-
 import msgspec
 
 from workbench.records.jsontext import Json
@@ -9,10 +7,8 @@ from workbench.store.database import Database
 from workbench.store.store import Store
 from workbench.store.writer import Attached
 
-Record = TypeVar("Record", bound=Attached)
 
-
-def read_attached(store: Store, kind: type[Record], run_id: str | None = None) -> list[Record]:
+def read_attached[Record: Attached](store: Store, kind: type[Record], run_id: str | None = None) -> list[Record]:
     """Records of one kind, about one run or all; the published ones first, each group oldest first."""
     if run_id is None:
         rows = store.rows("SELECT body FROM records WHERE kind = ? ORDER BY key", (kind.KIND,))
@@ -21,7 +17,7 @@ def read_attached(store: Store, kind: type[Record], run_id: str | None = None) -
     return [msgspec.json.decode(body, type=kind) for (body,) in rows]
 
 
-def find_attached(store: Store, kind: type[Record], record_id: str) -> Record | None:
+def find_attached[Record: Attached](store: Store, kind: type[Record], record_id: str) -> Record | None:
     rows = store.rows("SELECT body FROM records WHERE kind = ? AND id = ?", (kind.KIND, record_id))
     return msgspec.json.decode(rows[-1][0], type=kind) if rows else None
 

@@ -6,7 +6,7 @@ import sqlite3
 import time
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
-from itertools import chain, islice
+from itertools import batched, chain
 from pathlib import Path
 from typing import Any
 
@@ -108,8 +108,7 @@ class Database:
 
     def insert(self, into: str, rows: Iterable[Sequence[object]]) -> None:
         """`into` is the statement up to VALUES. Fifty rows at a time take two thirds as long as one by one."""
-        remaining = iter(rows)
-        while batch := list(islice(remaining, _ROWS_PER_INSERT)):
+        for batch in batched(rows, _ROWS_PER_INSERT, strict=False):
             marks = ",".join([f"({','.join('?' * len(batch[0]))})"] * len(batch))
             self.rows(f"{into} VALUES {marks}", list(chain.from_iterable(batch)))
 

@@ -23,7 +23,7 @@ _PACKED = "packed"
 _INDEX = "trigrams-2"
 """A change of their hash or layout takes a new number."""
 
-_Row = tuple[str, str, bytes]
+type _Row = tuple[str, str, bytes]
 """A kind, its levels as JSON, and its data."""
 
 

@@ -70,12 +70,12 @@ CREATE TABLE problems (source TEXT NOT NULL, id TEXT NOT NULL, message TEXT NOT 
 """
 
 
-def _create_tables(db: "Database") -> None:
+def _create_tables(db: Database) -> None:
     for statement in _TABLES.split(";"):
         db.execute(statement)
 
 
-_STEPS: tuple[Callable[["Database"], None], ...] = (_create_tables,)
+_STEPS: tuple[Callable[[Database], None], ...] = (_create_tables,)
 FORMAT = len(_STEPS)
 
 

@@ -23,7 +23,7 @@ class TrigramIndex(NamedTuple):
     """One byte of every block's signature."""
 
     @classmethod
-    def of(cls, block_rows: int, texts: Iterable[str]) -> "TrigramIndex":
+    def of(cls, block_rows: int, texts: Iterable[str]) -> TrigramIndex:
         """From the text of each block, in order."""
         table = np.array([_signature([text]) for text in texts])
         return cls(block_rows, lambda number: table[:, number].tobytes())

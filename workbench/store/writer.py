@@ -86,7 +86,7 @@ class Writer:
                 return text and msgspec.json.decode(text)
 
             slots = slots_of(observations, run.repeats)
-            rows = map(_observation_row, (slots + row_key(run_key, 0)).tolist(), observations)
+            rows = map(_observation_row, (slots + row_key(run_key, 0)).tolist(), observations, strict=True)
             self.db.insert("INSERT OR REPLACE INTO observations", rows)
             added = write_series(self.db, run_key, slots, series_of(observations, expected_at))
             self.db.rows(

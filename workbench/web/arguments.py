@@ -56,4 +56,4 @@ def conditions() -> tuple[Condition, ...]:
     fields, values = request.args.getlist("field"), request.args.getlist("value")
     if len(fields) != len(values) or len(fields) > _MAX_CONDITIONS:
         raise UsageError(f'Each "field" in the address needs one "value", and {_MAX_CONDITIONS} pairs is the limit.')
-    return tuple(map(Condition, fields, values))
+    return tuple(map(Condition, fields, values, strict=True))

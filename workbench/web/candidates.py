@@ -81,7 +81,7 @@ def draft_file() -> Response:
     return _select_file(_draft().made())
 
 
-def _draft() -> "Draft":
+def _draft() -> Draft:
     from workbench.web.selection_draft import draft_from_address  # Statistics and YAML stay off the start-up path.
 
     return draft_from_address(store())

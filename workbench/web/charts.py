@@ -5,14 +5,14 @@ stylesheet, so one figure serves both themes. Every label that comes from data g
 """
 
 import html
-from typing import Any, TypeAlias
+from typing import Any
 
 from workbench.analysis.figures import denominator_text, estimate_text, interval_text, level_text
 from workbench.records.jsontext import spelled_out
 from workbench.records.metrics import Metric, Unit
 from workbench.records.policy import State
 
-Figure: TypeAlias = dict[str, Any]
+type Figure = dict[str, Any]
 
 STATE_COLOURS = {state: f"var(--{state.lower()})" for state in State}
 STATE_SYMBOLS = {

@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 _STATIC = files("workbench.static")
 
 
-def report_page(report: "Report") -> str:
+def report_page(report: Report) -> str:
     plotly = next(
         each for each in (_STATIC / "vendor").iterdir() if each.name.endswith(".js") and "plotly" in each.name
     )

@@ -1,7 +1,7 @@
 """What every view shares: the request's store, and one address that serves a page and its JSON."""
 
 from collections.abc import Callable, Iterable
-from typing import Any, TypeVar
+from typing import Any
 from urllib.parse import urlencode
 
 from flask import Blueprint, Flask, Response, current_app, g, render_template, request, url_for
@@ -10,8 +10,6 @@ from werkzeug.utils import secure_filename
 from workbench.records.jsontext import to_json
 from workbench.store.health import read_health, revision
 from workbench.store.store import Store
-
-View = TypeVar("View", bound=Callable[..., Any])
 
 
 def install(app: Flask) -> None:
@@ -29,7 +27,7 @@ def store() -> Store:
     return opened
 
 
-def page(blueprint: Blueprint, rule: str) -> Callable[[View], View]:
+def page[View: Callable[..., Any]](blueprint: Blueprint, rule: str) -> Callable[[View], View]:
     """Route a view at the rule, and at the same rule under /api."""
 
     def register(view: View) -> View:

@@ -1,8 +1,8 @@
 """Where to write each point's name on a scatter plot, so that names cover neither each other nor the points."""
 
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple
 
-Spot: TypeAlias = tuple[float, float]
+type Spot = tuple[float, float]
 """In percent of the plot's width and height, from its lower left."""
 
 # In pixels. The plot is taken to be about as small as it is ever drawn.
@@ -24,7 +24,7 @@ class _Box(NamedTuple):
     right: float
     top: float
 
-    def meets(self, other: "_Box") -> bool:
+    def meets(self, other: _Box) -> bool:
         return (
             self.left < other.right and other.left < self.right and self.bottom < other.top and other.bottom < self.top
         )

@@ -1,13 +1,9 @@
 """What a published run of a classifier stored beside its metrics, as far as it has the shape that we can show."""
 
-from typing import TypeVar
-
 import msgspec
 from msgspec import Struct
 
 from workbench.records.runs import Run
-
-Part = TypeVar("Part")
 
 
 class Confusion(Struct, frozen=True):
@@ -30,7 +26,7 @@ class Calibration(Struct, frozen=True):
     bins: list[Bin]
 
 
-def predictive_part(run: Run, name: str, shape: type[Part]) -> Part | None:
+def predictive_part[Part](run: Run, name: str, shape: type[Part]) -> Part | None:
     stored = run.extras.get("predictive")
     try:
         return msgspec.convert(stored.get(name), shape) if isinstance(stored, dict) else None

@@ -22,7 +22,7 @@ from workbench.store.runs import find_run
 from workbench.store.store import Store
 from workbench.web import arguments
 
-Options = list[tuple[str, str]]
+type Options = list[tuple[str, str]]
 
 
 @dataclass(frozen=True)

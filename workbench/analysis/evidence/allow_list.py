@@ -3,7 +3,7 @@
 import hmac
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 from msgspec import Struct
@@ -18,8 +18,6 @@ from workbench.records.policy import Family, Policy, Rule
 from workbench.records.runs import CacheCounts, Evaluator, Provenance, Run, System
 from workbench.records.selection import Candidate, Lead, Note, Objective, Score, Selection, Shortfall
 from workbench.records.values import RunValues
-
-T = TypeVar("T")
 
 KEYED = "keyed:"
 TRUNCATED = "trait:trajectory_truncated=true"
@@ -56,10 +54,10 @@ class Disclosure:
 
 
 _WITHHELD = object()
-_Release = Callable[[Any, Disclosure], Any]
+type _Release = Callable[[Any, Disclosure], Any]
 
 
-def allowed(value: T, disclosure: Disclosure) -> T:
+def allowed[T](value: T, disclosure: Disclosure) -> T:
     """A header, a gate or a selection, or any part of one, with only what may leave."""
     found: Any = value
     if isinstance(value, tuple):

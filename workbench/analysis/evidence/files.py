@@ -4,8 +4,7 @@ import hashlib
 import io
 import re
 from collections.abc import Iterable, Iterator
-from itertools import islice
-from typing import TypeVar
+from itertools import batched
 
 import msgspec
 from msgspec.structs import replace
@@ -17,8 +16,6 @@ from workbench.records.cases import Case
 from workbench.records.digests import digest
 from workbench.records.jsontext import to_json
 from workbench.records.selection import SELECTION_FILE, Selection
-
-T = TypeVar("T")
 
 MANIFEST = "bundle.json"
 
@@ -50,7 +47,7 @@ def files_of(bundle: Bundle, includes: frozenset[str]) -> Files:
 def measurements_of(shared: Iterator[SharedCase]) -> tuple[bytes, list[Case]]:
     """The text of a measurements file, and the cases as it has them."""
     text, cases = io.BytesIO(), []
-    while batch := list(islice(shared, _BATCH_CASES)):
+    for batch in batched(shared, _BATCH_CASES, strict=False):
         text.write(_encode_lines(batch))
         cases += cases_of(batch)
     return text.getvalue(), cases
@@ -127,7 +124,7 @@ def _text(files: Files, path: str) -> bytes:
     return files[path]
 
 
-def _document(files: Files, path: str, kind: type[T]) -> T:
+def _document[T](files: Files, path: str, kind: type[T]) -> T:
     try:
         record = msgspec.json.decode(_text(files, path), type=kind)
         # Written out again, the record shows any field that it did not take, or that the file lacked.

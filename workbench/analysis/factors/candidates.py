@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from decimal import ROUND_FLOOR, Context
+from itertools import pairwise
 
 import numpy as np
 
@@ -47,7 +48,7 @@ def _ranges(field: Field, sample: Sample) -> tuple[Callable[[int], str], Floats,
     ordered = np.sort(numbers)
     distinct = ordered[np.diff(ordered, prepend=-np.inf) > 0]
     few = len(distinct) <= _FEW_NUMBERS
-    cuts = np.array(list(map(_shortest_between, distinct, distinct[1:]))) if few else _round_cuts(ordered)
+    cuts = np.array([_shortest_between(*pair) for pair in pairwise(distinct)]) if few else _round_cuts(ordered)
     bins = np.zeros(len(numbers), np.uint8)
     for cut in cuts:
         bins += numbers >= cut

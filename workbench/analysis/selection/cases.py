@@ -1,7 +1,7 @@
 """The cases behind a selection. They are found from its runs when asked for, and are never part of the record."""
 
 from collections.abc import Mapping
-from typing import Literal, TypeAlias
+from typing import Literal
 
 import numpy as np
 
@@ -10,7 +10,7 @@ from workbench.analysis.pairs import pair_runs
 from workbench.records.selection import Selection
 from workbench.records.values import Codes, Mask, RunValues
 
-Group: TypeAlias = Literal["winner_only", "runner_up_only", "nobody"]
+type Group = Literal["winner_only", "runner_up_only", "nobody"]
 
 
 def aligned_outcomes(selection: Selection, values: RunValues, first: RunValues) -> Codes:

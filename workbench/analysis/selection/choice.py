@@ -7,7 +7,6 @@ rule-breaker qualifies is at most alpha/2. All rules must pass, so their number 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TypeAlias
 
 import numpy as np
 from msgspec.structs import replace
@@ -29,7 +28,7 @@ from workbench.records.policy import Policy, State
 from workbench.records.selection import Answer, Candidate, Lead, Note, Objective, Selection, Shortfall, sealed
 from workbench.records.values import RunValues
 
-Standings: TypeAlias = Mapping[str, Sequence[JudgeStanding]]
+type Standings = Mapping[str, Sequence[JudgeStanding]]
 
 _SELECTED, _NONE_QUALIFIES, _NONE_COMPLETE = 0, 3, 5
 

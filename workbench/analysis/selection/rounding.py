@@ -1,13 +1,10 @@
 """A selection's numbers, cut to the digits on which every machine agrees, so that its digest is portable."""
 
 import math
-from typing import TypeVar
 
 from msgspec.structs import replace
 
 from workbench.records.metrics import Interval, Metric
-
-Measured = TypeVar("Measured", bound=Metric)
 
 
 def steady(value: float | None) -> float | None:
@@ -17,7 +14,7 @@ def steady(value: float | None) -> float | None:
     return round(float(f"{value:.8g}"), 12) + 0.0
 
 
-def steadied(metric: Measured) -> Measured:
+def steadied[Measured: Metric](metric: Measured) -> Measured:
     """States are decided before this, on the full figures."""
     interval = Interval(steady(metric.interval.lower), steady(metric.interval.upper))
     return replace(metric, estimate=steady(metric.estimate), interval=interval)

@@ -1,7 +1,7 @@
 """Reading what the retrieval and agent checks need: a recorded artifact, and a part of a case's `expected`."""
 
 from collections.abc import Callable
-from typing import Any, TypeVar
+from typing import Any
 
 import msgspec
 
@@ -9,10 +9,8 @@ from workbench.engine.dotted import ABSENT, value_at
 from workbench.engine.evaluators.registry import Answer, Setup, Unmeasurable
 from workbench.records.cases import Case
 
-Typed = TypeVar("Typed")
 
-
-def artifact_reader(setup: Setup, kind: str, shape: type[Typed]) -> Callable[[Answer], Typed]:
+def artifact_reader[Typed](setup: Setup, kind: str, shape: type[Typed]) -> Callable[[Answer], Typed]:
     """Refuses a system that does not say that it records the kind, as every case would be missing."""
     if setup.loader and kind not in setup.records:
         raise setup.section.error(

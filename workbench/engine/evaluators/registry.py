@@ -15,7 +15,7 @@ from collections.abc import Awaitable, Callable, Mapping, Sequence
 from functools import cache
 from importlib import import_module
 from pathlib import Path
-from typing import Any, Literal, TypeAlias, TypeVar
+from typing import Any, Literal
 
 import msgspec
 from msgspec import Struct
@@ -101,8 +101,7 @@ class Setup(Struct, frozen=True):
     """Whether the cases came from a table, where 4 and "4" are written alike."""
 
 
-Options = TypeVar("Options", bound=Struct)
-Builder: TypeAlias = Callable[[Options, Setup], Check]
+type Builder[Options: Struct] = Callable[[Options, Setup], Check]
 
 
 class Entry(Struct, frozen=True):
@@ -121,7 +120,7 @@ class Criterion(Struct, frozen=True):
 _ENTRIES: dict[str, Entry] = {}
 
 
-def entry(name: str, options: type[Options]) -> Callable[[Builder[Options]], Builder[Options]]:
+def entry[Options: Struct](name: str, options: type[Options]) -> Callable[[Builder[Options]], Builder[Options]]:
     def register(build: Builder[Options]) -> Builder[Options]:
         _ENTRIES[name] = Entry(name, options, build)
         return build

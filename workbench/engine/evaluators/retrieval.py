@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Iterable
-from typing import Annotated, Literal, TypeAlias
+from typing import Annotated, Literal
 
 from msgspec import Meta, Struct
 from msgspec.structs import replace
@@ -15,9 +15,9 @@ from workbench.records.cases import Measurement
 
 RANKING_TYPES = ("hit_rate", "recall", "mrr", "ndcg")
 
-Unit: TypeAlias = tuple[str, ...]
-Grades: TypeAlias = dict[Unit, float]
-Hits: TypeAlias = dict[int, float]
+type Unit = tuple[str, ...]
+type Grades = dict[Unit, float]
+type Hits = dict[int, float]
 """The grade of each relevant unit in the first k, by the rank at which it first appears."""
 
 

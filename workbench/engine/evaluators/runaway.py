@@ -11,7 +11,7 @@ from workbench.records.cases import Measurement
 
 MAX_CHECK_SECONDS = 5.0
 
-Measure = Callable[[Answer], Measurement]
+type Measure = Callable[[Answer], Measurement]
 
 
 class _TooLong(BaseException):

@@ -1,15 +1,15 @@
 """Replies of Anthropic's Messages API and OpenAI's Chat Completions API, and what their errors mean."""
 
 import re
-from typing import Annotated, Any, Literal, TypeAlias
+from typing import Annotated, Any, Literal
 
 import msgspec
 from msgspec import Meta, Struct
 
 from workbench.records.jsontext import Json
 
-Provider: TypeAlias = Literal["anthropic", "openai", "openai_compatible"]
-_Tokens: TypeAlias = Annotated[int, Meta(ge=0, le=10**12)] | None
+type Provider = Literal["anthropic", "openai", "openai_compatible"]
+type _Tokens = Annotated[int, Meta(ge=0, le=10**12)] | None
 
 _CUT_OFF = ("max_tokens", "length", "model_context_window_exceeded")
 _REFUSED = ("refusal", "content_filter")

@@ -53,7 +53,7 @@ def read_verdict(text: str) -> tuple[bool, str | None] | None:
             continue
         try:
             members, end = _decoder.raw_decode(text, start)
-        except (ValueError, RecursionError):
+        except ValueError, RecursionError:
             continue
         if own := [value for key, value in members if key == "pass"]:
             verdicts += own

@@ -63,7 +63,7 @@ def _code_files(section: Section, patterns: tuple[str, ...]) -> list[str]:
     for pattern in patterns:
         try:
             matched = [file for match in root.glob(pattern) for file in (match, *match.rglob("*")) if file.is_file()]
-        except (ValueError, NotImplementedError, IndexError):
+        except ValueError, NotImplementedError, IndexError:
             matched = []
         if not matched:
             raise section.error(f'"{pattern}" matches no file. Write a pattern that starts from {root}.', "code_paths")

@@ -1,7 +1,7 @@
 """How a staged system answers, as a series of calls for someone else to make or to find in the cache."""
 
 from collections.abc import Callable, Generator, Sequence
-from typing import Annotated, Any, TypeAlias
+from typing import Annotated, Any
 
 import msgspec
 from msgspec import Meta, Struct
@@ -85,7 +85,7 @@ def outcome_in(observation: Observation, stage: str) -> Outcome:
     return Outcome(value, note.latency_ms, note.usage, observation.artifacts[slice(*note.artifacts)])
 
 
-Calls: TypeAlias = Generator[Call, Json, Any]
+type Calls = Generator[Call, Json, Any]
 
 
 class Replay(Struct, frozen=True):

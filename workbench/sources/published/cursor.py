@@ -68,6 +68,6 @@ def read_cursor(paths: Paths) -> Cursor | None:
     try:
         with closing(Database(paths.mirror)) as db:
             cursor = msgspec.convert(read_meta(db, CURSOR) if db.format == FORMAT else None, Cursor)
-    except (StoreError, msgspec.MsgspecError):
+    except StoreError, msgspec.MsgspecError:
         return None
     return cursor if cursor.written_by == __version__ else None

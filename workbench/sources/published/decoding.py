@@ -3,14 +3,12 @@
 import json
 from collections.abc import Callable
 from functools import cache
-from typing import Any, TypeVar
+from typing import Any
 
 import msgspec
 from msgspec import inspect
 
 from workbench.records.jsontext import MAX_DEPTH, Json, storable
-
-Shape = TypeVar("Shape")
 
 UNREADABLE = (ValueError, TypeError, OverflowError, RecursionError, msgspec.MsgspecError)
 """What a malformed record can raise."""
@@ -20,7 +18,7 @@ _ENVELOPE_DEPTH = 3
 _type_of: Callable[[Any], inspect.Type] = cache(inspect.type_info)
 
 
-def decode(payload: bytes, shape: type[Shape]) -> Shape:
+def decode[Shape](payload: bytes, shape: type[Shape]) -> Shape:
     try:
         return msgspec.json.decode(payload, type=shape)
     except UNREADABLE:
@@ -31,7 +29,7 @@ def loads(payload: bytes) -> Json:
     return storable(json.loads(payload.decode(errors="replace")), MAX_DEPTH + _ENVELOPE_DEPTH)
 
 
-def convert(value: Json, shape: type[Shape]) -> Shape:
+def convert[Shape](value: Json, shape: type[Shape]) -> Shape:
     return msgspec.convert(_without_nulls(value, _type_of(shape)), shape)
 
 

@@ -70,7 +70,7 @@ def _numbers(source: Source, decision: shapes.Decision, known: Sequence[shapes.M
 def _policy(policy: shapes.Policy) -> Policy:
     settings = asdict(policy)
     rules = [*settings.pop("rules"), *settings.pop("comparison_rules")]
-    return Policy(rules=tuple(_rule(each) for each in rules if each.kind in get_args(RuleKind)), **settings)
+    return Policy(rules=tuple(_rule(each) for each in rules if each.kind in get_args(RuleKind.__value__)), **settings)
 
 
 def _rule(rule: shapes.Rule) -> Rule:
@@ -82,7 +82,7 @@ def _rule(rule: shapes.Rule) -> Rule:
 def _rule_in(decision: shapes.Decision) -> Rule:
     """What newer versions repeat of the rule, for when the policy cannot be read."""
     kind = "observed_count" if decision.max_failures is not None else "interval_threshold"
-    if decision.rule_kind in get_args(RuleKind):
+    if decision.rule_kind in get_args(RuleKind.__value__):
         kind = str(decision.rule_kind)
     limits = decision.direction, decision.threshold, decision.max_failures, decision.margin
     return _rule(shapes.Rule(decision.rule_id, decision.metric, kind, *limits))

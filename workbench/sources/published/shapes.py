@@ -1,7 +1,7 @@
 """The published engine's runs, gates and cases, as far as we read them. Other fields are skipped unparsed."""
 
 from datetime import datetime
-from typing import Annotated, TypeAlias
+from typing import Annotated
 
 from msgspec import Meta, Struct
 
@@ -13,7 +13,7 @@ from workbench.records.policy import Family, State
 from workbench.records.runs import CacheCounts
 
 # A time without a zone could not be ordered among the others.
-Moment: TypeAlias = Annotated[datetime, Meta(tz=True)]
+type Moment = Annotated[datetime, Meta(tz=True)]
 
 
 class Tally(Struct):

@@ -12,7 +12,7 @@ import msgspec
 
 from workbench.records.jsontext import Json, to_json
 from workbench.sources.published import shapes
-from workbench.sources.published.decoding import UNREADABLE, Shape, decode
+from workbench.sources.published.decoding import UNREADABLE, decode
 from workbench.store.database import connect_read_only
 from workbench.store.paths import Paths
 
@@ -86,7 +86,7 @@ class Source:
         rows = self._select(_PAYLOAD, table, "key = ?", key)
         return rows[0][0] if rows else None
 
-    def get(self, table: str, key: str, shape: type[Shape]) -> Shape | None:
+    def get[Shape](self, table: str, key: str, shape: type[Shape]) -> Shape | None:
         """A record that should be there."""
         try:
             payload = self.payload(table, key)
@@ -99,7 +99,7 @@ class Source:
             self._note_damage(table, key, error)
         return None
 
-    def get_many(self, table: str, wanted: Sequence[str], shape: type[Shape]) -> dict[str, Shape]:
+    def get_many[Shape](self, table: str, wanted: Sequence[str], shape: type[Shape]) -> dict[str, Shape]:
         """Those of the records that can be read, and perhaps others. Quickest when asked in the order of writing."""
         found: dict[str, Shape] = {}
         missing = set(wanted)
@@ -174,7 +174,7 @@ class Source:
     def note(self, table: str, key: str, cause: object) -> None:
         self.problems[table, key] = f"It could not be read: {str(cause)[:300]}."
 
-    def _decoded(self, table: str, shape: type[Shape], where: str, *parameters: object) -> dict[str, Shape]:
+    def _decoded[Shape](self, table: str, shape: type[Shape], where: str, *parameters: object) -> dict[str, Shape]:
         """The rows as two arrays, which is much quicker than row by row. If any of them is amiss, none."""
         with suppress(*UNREADABLE):
             ((keys, payloads),) = self._select(_AS_ARRAYS, table, where, *parameters)

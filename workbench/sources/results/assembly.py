@@ -66,6 +66,7 @@ class Draft:
             [False] * len(rows),
             results.artifacts[part] if results.artifacts else [()] * len(rows),
             measurements,
+            strict=True,
         )
         return [each for row, each in zip(rows, observations, strict=True) if row not in results.unrun]
 

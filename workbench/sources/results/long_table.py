@@ -65,7 +65,7 @@ def _add_scores(results: Results, table: Table, own: dict[str, list[Json]], wide
     passed, number, low, high = (
         numbers_of(own.get(name, blank), name, table.place) for name in ("passed", "score", "score_min", "score_max")
     )
-    graders = list(map(_grader, own.get("judge", blank), own.get("judge_version", blank)))
+    graders = list(map(_grader, own.get("judge", blank), own.get("judge_version", blank), strict=True))
     definitions: dict[str, object] = {}
     spellings: dict[str, str] = {}
     seen: set[tuple[str, int]] = set()

@@ -34,7 +34,7 @@ class _Assertion(Struct):
 class _Grading(Struct, rename="camel"):
     reason: str | None = None
     assertion: _Assertion | None = None
-    component_results: list["_Grading"] | None = None
+    component_results: list[_Grading] | None = None
 
 
 class _Test(Struct):

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Literal, TypeVar
+from typing import Literal
 
 import msgspec
 
@@ -13,7 +13,6 @@ from workbench.records.digests import digest, short_digest
 from workbench.records.errors import UsageError
 from workbench.records.jsontext import Json
 
-T = TypeVar("T")
 UNIT_RANGE = (0.0, 1.0)
 
 
@@ -90,7 +89,7 @@ def columns_of(rows: list[dict[str, Json]]) -> dict[str, list[Json]]:
     return {key: [row.get(key) for row in rows] for key in keys}
 
 
-def shaped(value: Json, shape: type[T], place: object, tool: str) -> T:
+def shaped[T](value: Json, shape: type[T], place: object, tool: str) -> T:
     """The parts of a tool's record that we read, checked against the types that the tool writes."""
     try:
         return msgspec.convert(value, shape)

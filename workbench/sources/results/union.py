@@ -57,7 +57,8 @@ def place_rows(systems: Sequence[Results]) -> list[Placed]:
         if index and own == metadata[index - 1]:
             cases, slices = placed[-1].cases, placed[-1].slices
         else:
-            cases, slices = list(map(Case, ids, inputs, expected, _objects(own, len(ids)), groups)), _slices(own)
+            cases = list(map(Case, ids, inputs, expected, _objects(own, len(ids)), groups, strict=True))
+            slices = _slices(own)
         placed.append(Placed(cases, at, numbers, repeats, slices))
     return placed
 
@@ -139,7 +140,7 @@ def _text(cell: Json) -> list[str]:
 
 def _by_case(cells: list[Json], positions: list[int], size: int) -> list[Json]:
     """Where a case's repeats differ, it has each of their values."""
-    if len(positions) == size and all(map(eq, positions, range(size))):
+    if len(positions) == size and all(map(eq, positions, range(size), strict=True)):
         return list(cells)
     found: list[Json] = [None] * size
     several: dict[int, dict[str, Json]] = {}

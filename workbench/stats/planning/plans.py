@@ -2,8 +2,8 @@
 
 from typing import Literal, NamedTuple
 
-Side = Literal["above", "below", "within"]
-Obstacle = Literal["on_threshold", "missing", "unbounded", "beyond_cap"]
+type Side = Literal["above", "below", "within"]
+type Obstacle = Literal["on_threshold", "missing", "unbounded", "beyond_cap"]
 
 POWER = 0.8
 
