@@ -28,7 +28,7 @@ SPEC = {
     "case": [["click", "tbody a.row-link"], ["text", "#panel >> text=zebrafish"]],
 }
 THROUGH_THE_DECISION = [["click", "tbody a.row-link"], ["click", "nav.tabs >> text=Cases"]]
-PEERS = {"inspect": "inspect-ai", "mlflow": "mlflow", "promptfoo": "promptfoo@0.121.20"}
+PEERS = {"inspect": "inspect-ai", "mlflow": "mlflow", "promptfoo": "promptfoo"}
 
 
 def tool(*arguments):
