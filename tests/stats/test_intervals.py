@@ -220,8 +220,10 @@ def test_a_mean_of_the_largest_floats_does_not_overflow(size):
 def test_all_of_scipy_works_for_a_system_that_imports_it_after_us():
     script = """
 import sys, workbench.stats.special as ours
-assert 'scipy.special' not in sys.modules
-import scipy.special, scipy.stats
+assert not {'scipy.special', 'scipy.linalg', 'numpy.testing'} & sys.modules.keys()
+import scipy.special, scipy.stats, scipy.linalg.cython_lapack
+assert scipy.linalg.solve([[2, 0], [0, 4]], [2, 2]).tolist() == [1, 0.5] and scipy.linalg.cython_lapack
+assert scipy.special.ellip_normal(5, 8, 3, 7).round(5) == 1723.38797
 assert scipy.stats.binom.cdf(3, 10, 0.5).round(9) == 176 / 1024
 assert scipy.special.comb(5, 2) == 10 and ours.psi(3.0) == scipy.special.digamma(3.0)
 with scipy.special.errstate(all='ignore'):

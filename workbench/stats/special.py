@@ -26,13 +26,19 @@ class _Unfinished(SourceFileLoader):
         return self.package
 
 
-if "scipy.special" not in sys.modules and (_spec := find_spec("scipy.special")):
-    _unfinished = _Unfinished(_spec)
-    sys.modules["scipy.special"] = _unfinished.package
+def _load_compiled_functions() -> None:
+    # They link to LAPACK through scipy.linalg, whose `__init__` is as slow.
+    specs = [find_spec(name) for name in ("scipy.special", "scipy.linalg") if name not in sys.modules]
+    packages = [_Unfinished(spec) for spec in specs if spec]
+    sys.modules.update({each.name: each.package for each in packages})
     with suppress(ImportError):
         import_module("scipy.special._ufuncs")
-    del sys.modules["scipy.special"]
-    sys.meta_path.insert(0, _unfinished)
+    for each in packages:
+        del sys.modules[each.name]
+    sys.meta_path[:0] = packages
+
+
+_load_compiled_functions()
 
 from scipy.special._ufuncs import (  # noqa: E402
     betainc,
