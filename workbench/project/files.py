@@ -1,13 +1,15 @@
 """Opening the data files that users hand us, within limits of size."""
 
-import zipfile
 import zlib
 from collections.abc import Iterator
-from compression.zstd import ZstdError
 from contextlib import contextmanager
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from workbench.records.errors import UsageError
+
+if TYPE_CHECKING:
+    from zipfile import ZipFile
 
 MAX_BYTES = 2**30
 """Of a file, and of an archive once unpacked."""
@@ -58,8 +60,12 @@ def check_table_size(path: Path, rows: int, columns: int) -> None:
 
 
 @contextmanager
-def open_archive(path: Path) -> Iterator[zipfile.ZipFile]:
+def open_archive(path: Path) -> Iterator[ZipFile]:
     """A zip file, Zstandard included, that does not unpack to more than the limit."""
+    # Only archives need these, and Python can be built without Zstandard.
+    import zipfile
+    from compression.zstd import ZstdError
+
     checked_size(path)
     try:
         with zipfile.ZipFile(path) as archive:
