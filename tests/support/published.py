@@ -72,7 +72,7 @@ _WORDS = [
 def unpack(shared, name, tmp_path):
     """A fresh copy of a sample project. Returns its folder."""
     with tarfile.open(shared / "stores" / f"{name}.tar.gz") as archive:
-        archive.extractall(tmp_path, **{"filter": "data"} if hasattr(tarfile, "data_filter") else {})
+        archive.extractall(tmp_path, filter="data")
     return tmp_path / name
 
 

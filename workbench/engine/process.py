@@ -41,6 +41,7 @@ def cancelling_on_signals(cancel: Callable[[str], None]) -> Iterator[None]:
 
         def handle(number: int, frame: object) -> None:
             nonlocal first
+            # A forked child may be signalled before its handlers are restored.
             if os.getpid() != pid or monotonic() - first > _ECHO_S:
                 restore.close()
                 signal.raise_signal(number)
